@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from krogh_helpers.theory.checks import Array
+from krogh_helpers._validation import Array
 
 from .functions import PROBLEMS, REPORTED, Problem
 from .jobs import FIRST_SEED, Job

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from krogh_helpers.theory.checks import Array
+from krogh_helpers._validation import Array
 
 
 def evaluate_branin(unit: Array) -> Array:

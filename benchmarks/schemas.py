@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.random import Generator
 
 from krogh_helpers.planning.experiments import RowStatus
-from krogh_helpers.sheets.diagnostics import Code
-from krogh_helpers.sheets.schema import infer_schema
+from krogh_helpers.sheets.schema.diagnostics import Code
+from krogh_helpers.sheets.schema.inference import infer_schema
 
 from .clean_tables import DESIGNS, RESPONSES, TARGET, make_clean_table
 from .jobs import FIRST_SEED, Job

@@ -15,7 +15,7 @@ _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         return _load(name)  # which raises the usual error
-    from .networks.process import defer_interrupts
+    from ._runtime import defer_interrupts
 
     with defer_interrupts():  # a half-imported library stays broken until a restart
         globals()[name] = _load(name)

@@ -10,8 +10,8 @@ from .members.keras_models import KerasMembers as KerasMembers
 from .planning.loop import active_learning as active_learning
 from .sheets.advice import Advice as Advice
 from .sheets.advice import advise as advise
-from .sheets.reading import read_sheet as read_sheet
-from .sheets.reading import read_sheets as read_sheets
+from .sheets.io.reading import read_sheet as read_sheet
+from .sheets.io.reading import read_sheets as read_sheets
 from .theory.combination import linear_combination as linear_combination
 from .theory.decomposition import ambiguity as ambiguity
 from .theory.decomposition import bias_variance_diversity as bias_variance_diversity

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from ._validation import check_integer
 from .outputs import check_output_paths
-from .theory.checks import check_integer
 
 _DEFAULT = "default: %(default)s"
 _GC_THRESHOLD = 100_000  # new objects between collections

@@ -14,7 +14,7 @@ import krogh_helpers
 PACKAGE = Path(krogh_helpers.__file__).parent
 # A part may import itself, and the parts and libraries of its own and earlier lines.
 PAPER_LAYERS = [
-    {"theory", "numpy", "scipy"},
+    {"_validation", "_runtime", "theory", "numpy", "scipy"},
     {"networks", "keras", "tensorflow", "joblib"},
     {"paper", "pandas", "tqdm"},
     {"plots", "matplotlib"},

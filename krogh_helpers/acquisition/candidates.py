@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..theory.checks import Indices
+from .._validation import Indices
 
 
 def split_new_candidates(

@@ -19,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from .._validation import Array, Indices
 from ..tables.encoder import Rows
-from ..theory.checks import Array, Indices
 from .goals import Goal, compute_objective, find_pareto_front
 
 # Limits on time and memory.

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..theory.checks import Array, Indices
+from .._validation import Array, Indices
 
 type Goal = Literal["max", "min"] | float | None
 

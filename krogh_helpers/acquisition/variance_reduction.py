@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation import Array, Indices
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array, Indices
 from ..theory.queries import informative_batch, scale_to_unit_variance
 
 # Limits on time and memory. A shortlist has random rows and the most uncertain ones.

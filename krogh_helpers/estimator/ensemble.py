@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._validation import Array, Indices
 from ..members.base import FittedLearner, Masks, replace_zero_std
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array, Indices
 from .intercepts import estimate_intercepts
 from .intervals import Calibration
 from .transform import TargetTransform

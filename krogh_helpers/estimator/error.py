@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from .._validation import Array, Indices
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array, Indices
 from ..theory.queries import compute_squared_distances
 from .ensemble import FittedEnsemble
 from .weights import TINY, average_learners

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from .._validation import Indices
 from ..tables.encoder import Rows
-from ..theory.checks import Indices
 from ..theory.holdouts import holdout_masks
 from .groups import merge_partitions
 

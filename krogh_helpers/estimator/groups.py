@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, spatial, special
 
+from .._validation import Array, Indices
 from ..tables.encoder import Matrix, Rows, sample_indices
-from ..theory.checks import Array, Indices
 
 type Hashes = NDArray[np.uint64]
 

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.dummy import DummyRegressor
 from sklearn.inspection import permutation_importance
 
+from .._validation import Array, Indices
 from ..tables.encoder import sample_indices
-from ..theory.checks import Array, Indices
 from .ensemble import FittedEnsemble
 from .weights import TINY, average_learners
 

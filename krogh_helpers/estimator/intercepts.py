@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..theory.checks import Array, Indices
+from .._validation import Array, Indices
 from .weights import TINY
 
 

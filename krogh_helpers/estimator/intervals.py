@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from ..theory.checks import Array, Indices
+from .._validation import Array, Indices
 from .weights import TINY
 
 # Tuned: of the mean process variance. It is the misfit that the process cannot see.

@@ -7,11 +7,11 @@ and everything but the training sees it as it was typed.
 
 import numpy as np
 
+from .._validation import Array, Indices
 from ..members.base import Masks
 from ..members.gaussian_process import GaussianProcess
 from ..members.kernels import MATERN, MAX_TUNING_ROW_COUNT
 from ..tables.encoder import sample_indices
-from ..theory.checks import Array, Indices
 
 _MIN_INLIER_COUNT = 8  # fewer labels predict another too poorly
 _MAX_OUTLIER_COUNT = 3  # more than this are a property of the data

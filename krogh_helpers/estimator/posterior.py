@@ -13,11 +13,11 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from .._validation import Array
 from ..acquisition.expected_improvement import Posterior
 from ..acquisition.goals import Goal, compute_objective, lift_bounds
 from ..members.gaussian_process import MAX_ROW_COUNT
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array
 from .ensemble import FittedEnsemble
 from .runtime import limit_blas_threads
 from .transform import TargetTransform

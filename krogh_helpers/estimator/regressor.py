@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._validation import Array, Indices, check_integer
 from ..acquisition.candidates import split_new_candidates
 from ..acquisition.expected_improvement import select_improving_batch
 from ..acquisition.goals import check_goals, has_goal, lift_bounds
@@ -26,7 +27,6 @@ from ..members.selection import (
 from ..tables.encoder import Encoder, Rows, to_pandas
 from ..tables.sentinels import SENTINEL_VALUES, find_sentinel_values
 from ..tables.targets import parse_targets
-from ..theory.checks import Array, Indices, check_integer
 from .ensemble import FittedEnsemble
 from .error import ErrorEstimate, estimate_ensemble_error
 from .folds import assign_holdout_groups, make_group_holdouts

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._validation import Array, Indices
 from ..members.base import (
     BaseLearner,
     FittedLearner,
@@ -15,7 +16,6 @@ from ..members.base import (
 )
 from ..members.selection import is_builtin
 from ..tables.encoder import Rows
-from ..theory.checks import Array, Indices
 from .ensemble import FittedEnsemble, warn_about_members
 from .outliers import winsorize_outliers
 from .runtime import make_progress_bar

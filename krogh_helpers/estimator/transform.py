@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from ..theory.checks import Array
+from .._validation import Array
 from .weights import TINY
 
 # Tuned: the ratio of the 90% to the 10% quantile from which a logarithm is tried.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation import check_integer
 from ..members.selection import contains_networks, get_named_estimators
-from ..theory.checks import check_integer
 
 
 def check_options(model: Any) -> None:

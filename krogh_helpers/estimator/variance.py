@@ -10,10 +10,10 @@ from typing import Self
 
 import numpy as np
 
+from .._validation import Array, Indices
 from ..members.gaussian_process import MAX_ROW_COUNT, GaussianProcess
 from ..members.kernels import MATERN, Kernel
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array, Indices
 from .runtime import limit_blas_threads
 
 # Tuned on trial searches. Picks cluster where results are good, so their mean overrates

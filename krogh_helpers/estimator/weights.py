@@ -6,7 +6,7 @@
 
 import numpy as np
 
-from ..theory.checks import Array
+from .._validation import Array
 from ..theory.weights import optimal_weights
 
 TINY = 1e-300  # keeps a perfect fit from dividing by zero

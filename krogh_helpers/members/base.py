@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation import Array
 from ..tables.encoder import Rows
-from ..theory.checks import Array
 
 Masks = NDArray[np.bool_]
 Progress = Callable[[float], object]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
+from .._validation import Array
 from ..networks.blocks import run_for_each
-from ..theory.checks import Array
 from ..theory.queries import compute_squared_distances
 from .kernels import (
     JITTER,

@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from .._runtime import check_not_forked
+from .._validation import Array, check_integer
 from ..networks.blocks import pad_axis
-from ..networks.process import check_not_forked
 from ..tables.encoder import Matrix, Rows
-from ..theory.checks import Array, check_integer
 from . import base
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg, optimize
 
-from ..theory.checks import Array
+from .._validation import Array
 from ..theory.queries import compute_squared_distances
 
 MAX_TUNING_ROW_COUNT = 250  # the cost of the optimization grows as the cube of this

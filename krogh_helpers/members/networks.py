@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._validation import Array
 from ..networks import Architecture, Members, Recipe, train
 from ..tables.encoder import Rows
-from ..theory.checks import Array
 from .base import (
     BaseLearner,
     Masks,

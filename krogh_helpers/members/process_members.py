@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._validation import Array
 from ..networks.blocks import run_for_each
 from ..tables.encoder import Rows
-from ..theory.checks import Array
 from ..theory.queries import compute_squared_distances
 from .base import (
     BaseLearner,

@@ -11,8 +11,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._validation import Array
 from ..tables.encoder import Rows, Table
-from ..theory.checks import Array
 from .base import BaseLearner, FittedLearner, Masks, Progress, ignore_progress
 
 #: Estimators that depend on the identity or the units of their input columns.

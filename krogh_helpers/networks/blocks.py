@@ -9,7 +9,7 @@ import numpy as np
 from joblib import cpu_count
 from numpy.typing import ArrayLike, NDArray
 
-from ..theory.checks import as_finite_array
+from .._validation import as_finite_array
 from .recipe import Architecture
 
 _CORE_COUNT = cpu_count()

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any
 
+from .._runtime import check_not_forked, defer_interrupts
 from .backend import keras, tf, use_cpu
 from .layers import MEMBERS_FIRST, MEMBERS_LAST, StackedNetwork
 from .optimizers import create_optimizer
-from .process import check_not_forked, defer_interrupts
 from .recipe import Architecture
 
 _TRACING_LOCK = threading.RLock()

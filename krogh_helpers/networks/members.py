@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..theory.checks import Array
+from .._validation import Array
 from .blocks import as_table, count_units, get_block, pad_axis, run_for_each
 from .recipe import Architecture
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..theory.checks import Seed
+from .._runtime import check_not_forked
+from .._validation import Seed
 from .blocks import as_table, choose_block_size, get_block, pad_axis, run_for_each
 from .members import Members
-from .process import check_not_forked
 from .recipe import Recipe
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation import Array
 from ..networks import Recipe
-from ..theory.checks import Array
 from ..theory.queries import most_ambiguous
 from .runs import predict_runs, train_runs, zero_diverged_members
 from .settings import BACKPROP, CANDIDATES, MEMBERS, TEST_INPUTS, Stream, check_settings

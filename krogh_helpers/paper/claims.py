@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from ..theory.checks import Array
+from .._validation import Array
 from ..theory.statistics import Interval, mean_interval, ratio_interval
 from .settings import CONVERGED, HOLDOUT
 from .verdicts import Claim, Condition, evaluate_claim

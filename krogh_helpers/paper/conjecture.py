@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._validation import Array, check_integer
 from ..networks import Recipe
-from ..theory.checks import Array, check_integer
 from ..theory.holdouts import holdout_masks
 from ..theory.statistics import ratio_interval
 from .runs import predict_runs, train_runs, zero_diverged_members

@@ -9,8 +9,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
+from .._validation import Array, check_integer
 from ..networks import Members, Recipe
-from ..theory.checks import Array, check_integer
 from ..theory.decomposition import ambiguity, decompose, estimate_error
 from ..theory.holdouts import holdout_errors, holdout_masks
 from ..theory.weights import optimal_weights

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._validation import Array
 from ..networks import Members, Recipe, train
-from ..theory.checks import Array
 
 #: A member has diverged if a weight is NaN, or this many times the largest label.
 #: Other weights stay near ten. Outputs cannot be used, since huge weights can cancel.

@@ -5,8 +5,8 @@ The choices were fixed on seed 1000. Results are reported on seed 0.
 
 import numpy as np
 
+from .._validation import check_integer
 from ..networks import Architecture, Recipe
-from ..theory.checks import check_integer
 from .targets import Noise, Wave, check_target, square_wave
 
 #: A seed, or a seed and further numbers that name an independent stream of it.

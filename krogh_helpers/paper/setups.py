@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.stats import qmc
 
+from .._validation import check_integer
 from ..networks import Architecture, Recipe
-from ..theory.checks import check_integer
 from .settings import EXAMPLES
 from .targets import Wave, square_wave
 

@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from ..theory.checks import check_integer
+from .._validation import check_integer
 from ..theory.statistics import Interval
 from .claims import share_interval
 from .settings import HOLDOUT

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._validation import Array, as_finite_array
 from ..networks import Recipe
-from ..theory.checks import Array, as_finite_array
 
 Wave = Callable[[Array], Array]
 

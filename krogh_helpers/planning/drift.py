@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from .._validation import Array, Indices
 from ..tables.columns import fit_column
 from ..tables.encoder import Encoder, Rows
-from ..theory.checks import Array, Indices
 
 _MIN_DATE_COUNT = 4
 _MAX_P_VALUE = 0.005  # tuned, so that draws from the benchmark tables raise no alarm

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._validation import Indices
 from ..tables.cells import CellType
 from ..tables.encoder import Encoder, Rows
-from ..theory.checks import Indices
 
 
 class RowStatus(IntEnum):

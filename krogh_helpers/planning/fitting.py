@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._validation import Array, Indices
 from ..acquisition.goals import Goal, compute_objective
 from ..estimator.error import ErrorEstimate, PoolTooFar, estimate_ensemble_error
 from ..estimator.groups import infer_groups
 from ..estimator.regressor import EnsembleRegressor
 from ..tables.encoder import Rows, sample_indices
-from ..theory.checks import Array, Indices
 from .drift import Drift, add_time_input, find_drift
 from .experiments import Experiments
 

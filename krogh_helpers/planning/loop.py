@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._validation import Indices, check_integer
 from ..acquisition.goals import check_goals, has_goal
 from ..estimator.regressor import EnsembleRegressor
 from ..tables.encoder import to_pandas
 from ..tables.sentinels import find_sentinel_values
 from ..tables.targets import parse_targets
-from ..theory.checks import Indices, check_integer
 from .experiments import Experiments, RowStatus
 from .fitting import TargetFit
 from .planner import make_default_model, plan_batch

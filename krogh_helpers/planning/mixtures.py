@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize
 
-from ..theory.checks import Array
+from .._validation import Array
 from .constraints import Constraint
 
 _MAX_P_VALUE = 0.005

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._validation import Indices
 from ..acquisition.candidates import split_new_candidates
 from ..acquisition.expected_improvement import Search
 from ..acquisition.goals import Goal, has_goal, lift_bounds
@@ -18,7 +19,6 @@ from ..acquisition.variance_reduction import (
 from ..estimator.regressor import EnsembleRegressor
 from ..estimator.transform import resolve_bounds
 from ..members.selection import KERNELS
-from ..theory.checks import Indices
 from .constraints import Limit
 from .experiments import Experiments, RowStatus
 from .fitting import TargetFit, encode_for_targets, fit_target

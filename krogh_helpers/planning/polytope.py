@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from ..theory.checks import Array
+from .._validation import Array
 
 _WALK_STEPS, _PROJECTION_STEPS = 30, 20
 

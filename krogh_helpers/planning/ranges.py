@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..theory.checks import Array
+from .._validation import Array
 
 #: None for the measured range, (low, high), (low, high, step), or a list of values.
 type RangeSpec = Iterable[Hashable] | None

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import spatial
 
+from .._validation import Array, Indices
 from ..acquisition.expected_improvement import (
     Limits,
     Search,
@@ -16,7 +17,6 @@ from ..acquisition.expected_improvement import (
 from ..acquisition.goals import Goal, has_goal
 from ..acquisition.variance_reduction import select_informative_batch
 from ..estimator.posterior import SearchPosterior
-from ..theory.checks import Array, Indices
 from .constraints import Limit
 from .experiments import Experiments, RowStatus
 from .fitting import SHORTLIST_SIZE, TargetFit

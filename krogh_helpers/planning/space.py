@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import linalg
 from scipy.stats import qmc
 
-from ..theory.checks import Array, Indices
+from .._validation import Array, Indices
 from .constraints import Constraint, describe_conflict, find_feasible_rows
 from .mixtures import infer_mixtures
 from .polytope import Polytope

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from ..theory.checks import Indices
+from .._validation import Indices
 from .style import GREEN, RED, apply_style, intervals, legend
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from .._validation import Indices, check_integer
 from ..acquisition.goals import check_goals, has_goal
 from ..estimator.error import ErrorEstimate
 from ..estimator.regressor import EnsembleRegressor
 from ..planning.constraints import parse_constraints
 from ..planning.planner import make_default_model, plan_batch
 from ..planning.ranges import RangeSpec
-from ..theory.checks import Indices, check_integer
 from .candidates import draw_candidates, exclude_infeasible_candidates, get_typed_cells
 from .display import Report, format_html, format_text
 from .names import Names, as_list, find_column
@@ -22,7 +22,7 @@ from .options import OptionFormatter, format_keyword
 from .outcome import Outcome, build_outcome
 from .report import build_report
 from .results import Results, select_best_rows
-from .schema import infer_schema
+from .schema.inference import infer_schema
 
 type Bounds = Sequence[float | None]
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from .._validation import Indices
 from ..planning.constraints import Constraint, filter_candidates
 from ..planning.experiments import RowStatus
 from ..planning.ranges import RangeSpec
 from ..planning.space import SearchSpace, build_search_space
 from ..tables.cells import DATE_TYPES, NUMBER_TYPES
 from ..tables.parsing import ColumnPart, parse_column
-from ..theory.checks import Indices
-from .diagnostics import Code, Diagnostic
-from .merge import Sheet, Source
-from .schema import Schema
+from .schema.diagnostics import Code, Diagnostic
+from .schema.inference import Schema
+from .schema.merging import Sheet, Source
 
 _CODE_PATTERN = r"0\d+|\d{16,}|\d+[eE]\d+"  # text that a float would not preserve
 _NON_NUMERIC_TYPES = datetime.time, datetime.timedelta, bool

@@ -10,10 +10,10 @@ from ..outputs import check_output_paths, write_output
 from .advice import Advice, advise
 from .display import insert_row_column
 from .flags import parse_bounds, parse_goals, parse_ranges
+from .io.origin import get_origin
+from .io.reading import is_workbook, read_tables, select_table
+from .io.writing import infer_dialect, write_sheet
 from .options import format_flag
-from .origin import get_origin
-from .reading import is_workbook, read_tables, select_table
-from .writing import infer_dialect, write_sheet
 
 _TABLE_EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx")
 # Without a date, the same figure gives the same bytes, and so needs no backup.

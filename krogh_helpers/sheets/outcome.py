@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._validation import Indices
 from ..acquisition.goals import Goal
 from ..estimator.error import ErrorEstimate
 from ..estimator.importance import compute_permutation_importance
@@ -18,8 +19,7 @@ from ..members.selection import KERNELS
 from ..planning.experiments import RowStatus
 from ..planning.fitting import TargetFit, fit_target
 from ..tables.encoder import sample_indices
-from ..theory.checks import Indices
-from .schema import Schema
+from .schema.inference import Schema
 
 # Limits on time.
 _MAX_RANKED_INPUT_COUNT, _EFFECT_ROW_COUNT, _EFFECT_POINT_COUNT = (100, 100, 20)

@@ -10,7 +10,6 @@ from ..acquisition.goals import compute_objective, find_pareto_front
 from ..estimator.error import format_number
 from ..planning.experiments import RowStatus
 from ..planning.fitting import MIN_LABEL_COUNT, TargetFit
-from .diagnostics import Code, Diagnostic
 from .display import (
     MAX_LISTED_COUNT,
     Report,
@@ -19,11 +18,12 @@ from .display import (
     is_too_wide,
     join_values,
 )
+from .io.origin import get_origin
 from .options import OptionFormatter
-from .origin import get_origin
 from .outcome import Outcome
 from .results import Results, select_feasible_labels
-from .schema import Schema
+from .schema.diagnostics import Code, Diagnostic
+from .schema.inference import Schema
 
 _TEMPLATES = {
     Code.TEXT_ROWS: "Skipped as units or remarks: {rows}.",

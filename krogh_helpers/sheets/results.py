@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from .._validation import Indices
 from ..acquisition.goals import Goal, compute_objective
 from ..planning.constraints import Limit
 from ..planning.experiments import RowStatus
 from ..planning.planner import Plan
 from ..planning.space import SearchSpace
-from ..theory.checks import Indices
 from .candidates import get_parsed_cells
 from .names import make_unique_name
 from .outcome import Outcome, predict_rows
-from .schema import Schema
+from .schema.inference import Schema
 
 _BEST_ROW_COUNT = 4  # for each goal
 

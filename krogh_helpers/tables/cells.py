@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from ..theory.checks import Array
+from .._validation import Array
 from . import dates, numerals
 from .numerals import Span, is_number
 from .texts import DASHES, MISSING, Cells, factorize_cells, normalize_cell

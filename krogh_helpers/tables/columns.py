@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from ..theory.checks import Array
+from .._validation import Array
 from .cells import CellType, compute_span, parse_numbers
 from .numerals import Span
 from .sentinels import SENTINEL_VALUES, find_sentinel_values

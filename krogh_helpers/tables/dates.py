@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from ..theory.checks import Array
+from .._validation import Array
 
 #: "date" is a column whose dates are unambiguous, or whose order is unknown.
 DateType = Literal["date", "day first", "month first"]

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from ..theory.checks import Indices
+from .._validation import Indices
 from .cells import CellType, find_decimal_separators, infer_cell_type
 from .columns import MIN_NOVELTY, Column, fit_column
 from .paging import index_arrays, store_numbers

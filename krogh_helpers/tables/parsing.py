@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..theory.checks import Array
+from .._validation import Array
 from .cells import (
     CellType,
     Content,

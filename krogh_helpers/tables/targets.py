@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..theory.checks import Array
+from .._validation import Array
 from .cells import infer_cell_type, infer_content, parse_numbers
 from .encoder import to_pandas
 from .texts import Cells, factorize_cells

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from .checks import Array, as_predictions, as_targets, iter_sample_chunks
+from .._validation import Array, as_predictions, as_targets, iter_sample_chunks
 
 
 def linear_combination(

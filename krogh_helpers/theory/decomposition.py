@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import (
+from .._validation import (
     Array,
     as_finite_array,
     as_member_values,

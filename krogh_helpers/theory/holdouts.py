@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import Array, Seed, as_predictions, as_targets, check_integer
+from .._validation import Array, Seed, as_predictions, as_targets, check_integer
 
 
 def holdout_masks(

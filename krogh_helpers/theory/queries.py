@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import Array, as_finite_array, check_integer
+from .._validation import Array, as_finite_array, check_integer
 from .decomposition import ambiguity
 
 

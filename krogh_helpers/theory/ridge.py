@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, as_finite_array
+from .._validation import Array, as_finite_array
 
 
 class RidgeErrors(NamedTuple):

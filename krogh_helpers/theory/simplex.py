@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, optimize
 
-from .checks import Array
+from .._validation import Array
 
 
 def minimise_on_simplex(linear: Array, quadratic: Array) -> Array:

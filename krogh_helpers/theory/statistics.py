@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from .checks import as_finite_array
+from .._validation import as_finite_array
 
 
 class Interval(NamedTuple):

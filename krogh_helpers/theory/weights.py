@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, as_member_values, as_predictions, iter_sample_chunks
+from .._validation import Array, as_member_values, as_predictions, iter_sample_chunks
 from .simplex import minimise_on_simplex
 
 

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from krogh_helpers._runtime import defer_interrupts
 from krogh_helpers.networks import Architecture, Recipe, compiled, train
 from krogh_helpers.networks.backend import tf
-from krogh_helpers.networks.process import defer_interrupts
 
 X = np.linspace(-1, 1, 30)[:, None]
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
@@ -36,7 +36,7 @@ signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 # Fork before and after TensorFlow's first operation, and print the exit codes.
 from krogh_helpers.networks.backend import tf
-from krogh_helpers.networks.process import check_not_forked
+from krogh_helpers._runtime import check_not_forked
 
 for _ in range(2 if sys.platform == "linux" else 0):
     if not os.fork():
@@ -55,7 +55,7 @@ def train_members(units=2):
 def reload_backend():
     runpy.run_path(
         compiled.__file__.replace("compiled.py", "backend.py"),
-        run_name="krogh_helpers.networks.again",
+        run_name="krogh_helpers.again",
     )
 
 

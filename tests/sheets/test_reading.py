@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 
 import krogh_helpers as kh
-from krogh_helpers.sheets import reading, text_files, workbooks
-from krogh_helpers.sheets.origin import get_origin
+from krogh_helpers.sheets.io import reading, text_files, workbooks
+from krogh_helpers.sheets.io.origin import get_origin
 from krogh_helpers.tables import paging
 from krogh_helpers.tables.cells import find_decimal_separators
 from krogh_helpers.tables.parsing import ColumnPart, parse_column

@@ -9,9 +9,9 @@ import pytest
 from benchmarks.clean_tables import DESIGNS, RESPONSES, make_clean_table
 from benchmarks.schemas import find_losses
 from krogh_helpers.planning.experiments import RowStatus
-from krogh_helpers.sheets.diagnostics import Code, Exclusion
 from krogh_helpers.sheets.options import format_flag
-from krogh_helpers.sheets.schema import infer_schema
+from krogh_helpers.sheets.schema.diagnostics import Code, Exclusion
+from krogh_helpers.sheets.schema.inference import infer_schema
 
 
 def make_table(row_count=36, measured_count=24):

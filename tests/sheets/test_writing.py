@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import krogh_helpers as kh
-from krogh_helpers.sheets.writing import Dialect, write_sheet
+from krogh_helpers.sheets.io.writing import Dialect, write_sheet
 
 
 @settings(max_examples=40)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..planning.experiments import Experiments, RowStatus
-from ..tables.cells import CellType, Mask
-from ..tables.sentinels import find_sentinel_values
-from ..tables.targets import check_holds_numbers
-from ..theory.checks import Indices
+from ..._validation import Indices
+from ...planning.experiments import Experiments, RowStatus
+from ...tables.cells import CellType, Mask
+from ...tables.sentinels import find_sentinel_values
+from ...tables.targets import check_holds_numbers
+from ..names import Names, as_list, find_column, find_columns
+from ..options import OptionFormatter, format_keyword
 from .columns import Declarations, InputSelector
 from .diagnostics import Code, Diagnostic, Exclusion, diagnose_inputs
-from .merge import Sheet, check_tables, merge_tables
-from .names import Names, as_list, find_column, find_columns
-from .options import OptionFormatter, format_keyword
+from .merging import Sheet, check_tables, merge_tables
 from .overlap import merge_duplicate_rows
 from .rows import (
     classify_rows,

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..planning.experiments import RowStatus
-from ..tables.cells import Content, Mask
-from ..tables.numerals import AmbiguousNumberError
-from ..tables.parsing import ParsedColumn
+from ...planning.experiments import RowStatus
+from ...tables.cells import Content, Mask
+from ...tables.numerals import AmbiguousNumberError
+from ...tables.parsing import ParsedColumn
+from ..names import is_unnamed
+from ..options import OptionFormatter
 from .diagnostics import Code, Diagnostic, Exclusion
 from .identifiers import (
     classify_text,
@@ -22,9 +24,7 @@ from .identifiers import (
     is_unique,
 )
 from .leakage import find_computed_columns
-from .merge import Sheet
-from .names import is_unnamed
-from .options import OptionFormatter
+from .merging import Sheet
 from .rows import Statuses, find_markers, find_stray_rows
 
 _MAX_P_VALUE = 0.01

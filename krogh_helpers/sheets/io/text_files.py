@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..tables.paging import store_texts
+from ...tables.paging import store_texts
+from ..display import format_rows
 from . import grids
-from .display import format_rows
 from .grids import MAX_HEADER_ROW
 from .origin import Origin, set_origin
 from .writing import unescape_formulas

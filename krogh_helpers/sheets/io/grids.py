@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..tables.numerals import is_number
-from .names import normalize_name
+from ...tables.numerals import is_number
+from ..names import normalize_name
 
 MAX_ROW_COUNT, MAX_COLUMN_COUNT, MAX_CELL_COUNT = 2_000_000, 2_000, 30_000_000
 MAX_BYTE_COUNT = 500_000_000

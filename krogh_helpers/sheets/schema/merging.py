@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..tables.cells import Content, Mask, find_decimal_separators, infer_content
-from ..tables.encoder import sample_indices, to_pandas
-from ..tables.paging import store_numbers
-from ..tables.parsing import ColumnPart, ParsedColumn, coerce_numbers, parse_column
-from ..tables.texts import normalize_cells
-from ..theory.checks import Array, Indices
+from ..._validation import Array, Indices
+from ...tables.cells import Content, Mask, find_decimal_separators, infer_content
+from ...tables.encoder import sample_indices, to_pandas
+from ...tables.paging import store_numbers
+from ...tables.parsing import ColumnPart, ParsedColumn, coerce_numbers, parse_column
+from ...tables.texts import normalize_cells
+from ..io.origin import get_origin
+from ..names import find_output_columns, is_unnamed, normalize_name
 from .diagnostics import Exclusion
-from .names import find_output_columns, is_unnamed, normalize_name
-from .origin import get_origin
 
 _SAMPLE_SIZE = 500  # cells; a limit on time
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..planning.experiments import Experiments, RowStatus
-from ..tables.cells import Mask
-from ..tables.columns import choose_log_offset, find_input_outliers
-from ..theory.checks import Indices
+from ..._validation import Indices
+from ...planning.experiments import Experiments, RowStatus
+from ...tables.cells import Mask
+from ...tables.columns import choose_log_offset, find_input_outliers
 
 _MAX_OUTLIER_COUNT = 3  # more are the tail of a skewed input
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..tables.cells import find_decimal_separators
-from ..tables.numerals import NUMBER_PATTERNS
+from ...tables.cells import find_decimal_separators
+from ...tables.numerals import NUMBER_PATTERNS
 from .origin import get_origin
 
 _BATCH_SIZE = 50_000  # rows that are formatted at one time

@@ -6,9 +6,9 @@ from enum import IntEnum
 import numpy as np
 import pandas as pd
 
-from ..planning.experiments import RowStatus
-from ..tables.cells import Mask
-from .merge import Sheet
+from ...planning.experiments import RowStatus
+from ...tables.cells import Mask
+from .merging import Sheet
 from .rows import Statuses
 
 _DIGIT_COUNT = 12  # numbers that agree in so many digits are equal

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..names import normalize_name
 from .grids import MAX_BYTE_COUNT
-from .names import normalize_name
 from .origin import get_origin
 from .text_files import read_text_file
 

@@ -14,10 +14,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..tables.cells import Mask
-from ..theory.checks import Array, Indices
+from ..._validation import Array, Indices
+from ...tables.cells import Mask
 from .identifiers import has_id_name
-from .merge import Sheet
+from .merging import Sheet
 
 _LABEL = re.compile(
     r"(?i)(grand |sub-?|overall )?(mean|average|avg|median|totals?|sum|min(imum)?"

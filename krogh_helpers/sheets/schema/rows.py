@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..planning.experiments import RowStatus
-from ..tables.cells import Mask
-from ..tables.texts import FORMULA_ERROR
+from ...planning.experiments import RowStatus
+from ...tables.cells import Mask
+from ...tables.texts import FORMULA_ERROR
 from .diagnostics import Code, Diagnostic
-from .merge import Sheet
+from .merging import Sheet
 
 type Statuses = NDArray[np.int8]
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..planning.experiments import RowStatus
-from ..tables.cells import Content, Mask
+from ...planning.experiments import RowStatus
+from ...tables.cells import Content, Mask
 from .diagnostics import Exclusion
 from .leakage import fit_linear_model, is_crossed
-from .merge import Sheet
+from .merging import Sheet
 from .rows import Statuses
 
 # Only these words ("run order", but not "run time"), or a last word such as "id".

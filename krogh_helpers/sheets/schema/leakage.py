@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..theory.checks import Array
+from ..._validation import Array
 
 _MIN_LABEL_COUNT = 8  # fewer labels show no relation
 _MAX_P_VALUE = 0.01

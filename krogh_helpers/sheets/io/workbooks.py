@@ -15,11 +15,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from ..tables.numerals import is_number
+from ...tables.numerals import is_number
+from ..display import format_rows
+from ..names import find_output_columns, normalize_name
 from . import grids
-from .display import format_rows
 from .grids import MAX_BYTE_COUNT, MAX_HEADER_ROW
-from .names import find_output_columns, normalize_name
 from .origin import Origin, set_origin
 from .worksheet_xml import inspect_rows
 

@@ -1,0 +1,1 @@
+"""Infer the role of each row and column of a sheet."""
