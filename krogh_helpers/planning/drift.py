@@ -49,4 +49,4 @@ def add_time_input(rows: Rows, labelled: Indices, times: Array, last: float) -> 
     column = replace(fit_column(name, values[labelled], "number"), default=last)
     encoder = Encoder([*rows.encoder.columns, column], named=True)
     table = pd.DataFrame(rows.table).assign(**{name: values})
-    return encoder.encode_table(table).store_arrays()
+    return encoder.encode_table(table)

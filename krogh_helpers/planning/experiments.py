@@ -68,4 +68,4 @@ class Experiments:
         """Encode all rows, with an encoder that has learned from only the `known` ones."""
         inputs = self.inputs.iloc[known]
         encoder = Encoder.fit(inputs, self.cell_types, self.log_offsets)
-        return encoder.encode_table(self.inputs).store_arrays()
+        return encoder.encode_table(self.inputs)

@@ -12,7 +12,6 @@ from sklearn.utils import check_array
 from .._validation import Indices
 from .cells import CellType, find_decimal_separators, infer_cell_type
 from .columns import MIN_NOVELTY, Column, fit_column
-from .paging import index_arrays, store_numbers
 
 type Table = pd.DataFrame | NDArray[Any]
 Matrix = NDArray[np.float32]
@@ -54,10 +53,8 @@ class Rows:
             table = (
                 table.iloc[index] if isinstance(table, pd.DataFrame) else table[index]
             )
-        features, novelty, imputed_mask = index_arrays(
-            [self.features, self.novelty, self.imputed_mask], index
-        )
-        return Rows(self.encoder, features, novelty, imputed_mask, table)
+        arrays = self.features[index], self.novelty[index], self.imputed_mask[index]
+        return Rows(self.encoder, *arrays, table)
 
     def append_rows(self, other: Rows) -> Rows:
         """Return these rows followed by the others."""
@@ -79,15 +76,6 @@ class Rows:
         """Return the numbers alone, which are quicker to index and smaller to store."""
         return replace(self, table=None)
 
-    def store_arrays(self) -> Self:
-        """Return the same rows, memory-mapped if they are many."""
-        return replace(
-            self,
-            features=store_numbers(self.features),
-            novelty=store_numbers(self.novelty),
-            imputed_mask=store_numbers(self.imputed_mask),
-        )
-
     def compress_features(self) -> Matrix:
         """Return the features with their tails compressed, so that no cell dominates."""
         return _compress_tails(self.features)
@@ -104,7 +92,7 @@ class Rows:
     def get_unseen_categories(self) -> Matrix:
         """Return (rows, categorical columns): a code for an unseen category, else 0."""
         cell_types = np.array([column.cell_type for column in self.encoder.columns])
-        (codes,) = index_arrays([self.novelty], np.s_[:, cell_types == "category"])
+        codes = self.novelty[:, cell_types == "category"]
         return np.where(codes > MIN_NOVELTY, codes, np.float32(0))  # equal if empty
 
     def hash_columns(self) -> NDArray[np.uint64]:

@@ -15,7 +15,6 @@ from matplotlib.image import imread
 import krogh_helpers as kh
 from krogh_helpers.cli import main
 from krogh_helpers.sheets import command
-from krogh_helpers.tables import paging
 
 rng = np.random.default_rng(0)
 SHEET = pd.DataFrame(
@@ -138,11 +137,6 @@ def test_invalid_file_gives_one_line_and_no_output(content, cause, capsys):
     assert run_suggest(content, "--out", "next.csv") == 1
     assert cause in get_error(capsys)
     assert not Path("next.csv").exists()
-
-
-def test_memory_mapped_arrays_give_same_picks(monkeypatch, clean_picks):
-    monkeypatch.setattr(paging, "_MIN_BYTE_COUNT", 1)
-    assert get_picks(CLEAN).equals(clean_picks)
 
 
 def test_sheet_option_selects_tab(capsys):

@@ -8,9 +8,8 @@ import openpyxl
 import pytest
 
 import krogh_helpers as kh
-from krogh_helpers.sheets.io import reading, text_files, workbooks
+from krogh_helpers.sheets.io import text_files, workbooks
 from krogh_helpers.sheets.io.origin import get_origin
-from krogh_helpers.tables import paging
 from krogh_helpers.tables.cells import find_decimal_separators
 from krogh_helpers.tables.parsing import ColumnPart, parse_column
 
@@ -103,18 +102,6 @@ def test_batch_size_does_not_change_table(row_count, monkeypatch):
     assert read_text(text).equals(expected)
     with pytest.raises(ValueError, match="line 11"):
         read_text(text + '\n"g"h,7,8')
-
-
-def test_memory_mapped_columns_stay_readable_and_editable(monkeypatch):
-    text = "load,wear\n1.5,7\né,\n"
-    expected = read_text(text)
-    monkeypatch.setattr(paging, "_MIN_BYTE_COUNT", 1)
-    Path("large.csv").write_text(text, "utf-8")
-    (table,) = reading.read_tables("large.csv", "wear")
-    paging.release_pages()
-    assert table.astype(object).equals(expected)
-    table.loc[3, "wear"] = "8"
-    assert table.wear.tolist() == ["7", "8"]
 
 
 def test_cells_accept_numbers(tmp_path):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...tables.paging import store_texts
 from ..display import format_rows
 from . import grids
 from .grids import MAX_HEADER_ROW
@@ -79,7 +78,7 @@ def _read_cells(
     columns = {}
     for index in range(lengths.max(initial=1)):
         cells = rows.values.take(pa.array(starts + index, mask=lengths <= index))
-        texts = pd.Series(pd.array(store_texts(cells.fill_null("")), "str"))
+        texts = pd.Series(pd.array(cells.fill_null(""), "str"))
         columns[index] = unescape_formulas(texts)
     table = pd.DataFrame(columns, copy=False)
     return table.set_axis(table.index + 1), lengths

@@ -9,7 +9,6 @@ import pandas as pd
 from ..._validation import Array, Indices
 from ...tables.cells import Content, Mask, find_decimal_separators, infer_content
 from ...tables.encoder import sample_indices, to_pandas
-from ...tables.paging import store_numbers
 from ...tables.parsing import ColumnPart, ParsedColumn, coerce_numbers, parse_column
 from ...tables.texts import normalize_cells
 from ..io.origin import get_origin
@@ -102,8 +101,6 @@ class Sheet:
         values, cell_type, is_foreign = parse_column(name, parts, content, remedy)
         if not mask.all():
             values = values.set_axis(np.flatnonzero(mask)).reindex(self.cells.index)
-        if content != "category":
-            values = pd.Series(store_numbers(values.to_numpy()), name=name, copy=False)
         foreign_mask = np.zeros(len(mask), bool)
         foreign_mask[np.flatnonzero(mask)[is_foreign]] = True
         return ParsedColumn(values, cell_type, foreign_mask)
