@@ -73,6 +73,18 @@ def run_python(code, **environment):
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
+def test_theory_needs_only_numpy_and_scipy():
+    result = run_python(
+        "import sys, numpy, scipy.optimize, scipy.stats; before = set(sys.modules)\n"
+        "import krogh_helpers as kh\n"
+        "for name, module in kh._MODULES.items():\n"
+        "    if str(module).startswith('theory'): getattr(kh, name)\n"
+        "added = {name.partition('.')[0] for name in set(sys.modules) - before}\n"
+        "print(added - {'numpy', 'scipy', *sys.stdlib_module_names})"
+    )
+    assert result.stdout == "{'krogh_helpers'}\n"
+
+
 def test_theory_and_help_import_no_heavy_library():
     result = run_python(
         "import atexit, sys, krogh_helpers as kh, krogh_helpers.cli as cli\n"

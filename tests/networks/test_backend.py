@@ -55,7 +55,7 @@ def train_members(units=2):
 def reload_backend():
     runpy.run_path(
         compiled.__file__.replace("compiled.py", "backend.py"),
-        run_name="krogh_helpers.again",
+        run_name="krogh_helpers.networks.again",
     )
 
 
