@@ -17,9 +17,6 @@ from .optimizers import create_optimizer
 from .recipe import Architecture
 
 _TRACING_LOCK = threading.RLock()
-# Below these sizes, the two optimisations of the training loop gain little, and XLA
-# rounds differently with them than without. From them on, the bits are the same.
-_MIN_MEMBERS_LAST_COUNT, _MIN_REUSED_BATCH_SIZE = 16, 33
 
 
 def _cache_with_lock(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -126,15 +123,12 @@ def compile_training_loop(
     optimizer = create_optimizer(optimizer_name, momentum, model.get_inner_kernels())
     optimizer.build(model.weights)
     variables = [*model.weights, *optimizer.variables]
-    member_count, batch_size = model.weights[0].shape[0], batches_shape[1]
-    # XLA would round the coupled loss differently with a reused batch.
-    is_batch_reused = (
-        is_full_batch and batch_size >= _MIN_REUSED_BATCH_SIZE and group_size == 1
-    )
+    batch_size = batches_shape[1]
+    # XLA rounds a reused batch of up to 32 rows differently from a gathered one. The
+    # stored survey gathers them, and takes too long to recompute.
+    is_batch_reused = is_full_batch and batch_size > 32
     # With one row per step, the member axis is the one to vectorise over.
-    is_members_last = (
-        batch_size == 1 and member_count >= _MIN_MEMBERS_LAST_COUNT and model.is_dense()
-    )
+    is_members_last = batch_size == 1 and model.is_dense()
 
     def transpose_state(state: list[Any], axes: tuple[int, int, int]) -> list[Any]:
         if not is_members_last:
