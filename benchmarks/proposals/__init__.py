@@ -1,0 +1,1 @@
+"""The paper's three proposals against their alternatives. `design` has the protocol."""
