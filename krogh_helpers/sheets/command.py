@@ -1,6 +1,7 @@
 """`krogh suggest`: read the files, call `advise`, and write the outputs."""
 
 from argparse import Namespace
+from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
 
@@ -8,11 +9,12 @@ import pandas as pd
 
 from ..outputs import check_output_paths, write_output
 from .advice import Advice, advise
-from .display import insert_row_column
+from .display import insert_row_column, join_values
 from .flags import parse_bounds, parse_goals, parse_ranges
 from .io.origin import get_origin
 from .io.reading import is_workbook, read_tables, select_table
 from .io.writing import infer_dialect, write_sheet
+from .names import normalize_name
 from .options import format_flag
 
 _TABLE_EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx")
@@ -52,12 +54,10 @@ def run_suggest(args: Namespace) -> None:
         format_option=format_flag,
     )
     print(f"{advice}\n" if args.out or args.predictions or args.plot else advice)
-    if args.out:
-        typed = advice.typed_picks
-        print(_write_rows(args.out, advice.picks, typed, tables[0]))
-    if args.predictions:
-        rows = advice.predictions
-        print(_write_rows(args.predictions, rows, advice.typed, tables[0]))
+    if args.out or args.predictions:
+        _write_tables(
+            args, advice, tables + ([] if candidates is None else [candidates])
+        )
     if args.plot:
         print(_write_figure(args.plot, advice))
 
@@ -80,17 +80,35 @@ def _check_paths(args: Namespace) -> None:
         )
 
 
-def _write_rows(
-    path: Path, rows: pd.DataFrame, typed: pd.DataFrame, first_table: pd.DataFrame
-) -> str:
-    """Write `rows` with their cells as `typed`, in the dialect of `first_table`."""
-    table = insert_row_column(rows)
-    # A workbook gets the parsed numbers of a text file, whose cells are all strings.
-    if not (is_workbook(path) and get_origin(first_table).separator):
-        for name, cells in typed.items():
-            table[name] = cells.set_axis(table.index)
-    dialect = infer_dialect(first_table)
-    return write_output(path, partial(write_sheet, table, dialect=dialect))
+def _write_tables(args: Namespace, advice: Advice, tables: list[pd.DataFrame]) -> None:
+    """Write the picks and the predictions, in the dialect of the input `tables`."""
+    dialect, hidden_columns = (
+        infer_dialect(tables),
+        _find_hidden_columns(advice, tables),
+    )
+    if hidden_columns:
+        print(f"Hidden and no input, so not written: {join_values(hidden_columns)}.")
+
+    def write_rows(path: Path, rows: pd.DataFrame, typed: pd.DataFrame) -> None:
+        table = insert_row_column(rows)
+        # A workbook gets the parsed numbers of a text file, whose cells are all strings.
+        if not (is_workbook(path) and get_origin(tables[0]).separator):
+            for name, cells in typed.items():
+                table[name] = cells.set_axis(table.index)
+        table = table.drop(columns=hidden_columns)
+        print(write_output(path, partial(write_sheet, table, dialect=dialect)))
+
+    if args.out:
+        write_rows(args.out, advice.picks, advice.typed_picks)
+    if args.predictions:
+        write_rows(args.predictions, advice.predictions, advice.typed)
+
+
+def _find_hidden_columns(advice: Advice, tables: list[pd.DataFrame]) -> list[Hashable]:
+    """Return the columns that a workbook hides, other than inputs and targets."""
+    keys = {normalize_name(n) for t in tables for n in get_origin(t).hidden_columns}
+    unused = advice.typed_picks.columns.drop([*advice.inputs, *advice.outcomes])
+    return [name for name in unused if normalize_name(name) in keys]
 
 
 def _write_figure(path: Path, advice: Advice) -> str:

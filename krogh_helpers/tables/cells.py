@@ -96,6 +96,13 @@ def infer_content(cells: Cells) -> Content:
     return "category"
 
 
+def holds_percentages(cells: Cells) -> bool:
+    """Return whether a column holds numbers, all of which have a percent sign."""
+    numbers = filter(is_number, factorize_cells(_sample_filled_cells(cells))[1])
+    has_signs = {text.endswith("%") for text in numbers} == {True}
+    return has_signs and infer_content(cells) == "number"
+
+
 def infer_cell_type(
     name: Hashable,
     cells: Cells,

@@ -77,7 +77,7 @@ def parse_column(
     for index in order:
         rows, cell_type = slice(starts[index], starts[index + 1]), part_types[index]
         span = None if index == order[0] else compute_span(numbers)
-        with _prefix_errors(parts[index].table_name):
+        with prefix_errors(parts[index].table_name):
             cells = parts[index].cells
             if content == "date" and cells.dtype.kind in "iuf":
                 cells = cells.astype(object)  # so that they are invalid, not seconds
@@ -121,7 +121,7 @@ def _infer_part_types(
     errors = []
     for part in parts:
         try:
-            with _prefix_errors(part.table_name):
+            with prefix_errors(part.table_name):
                 cell_type = infer_cell_type(name, part.cells, part.separators, content)
         except AmbiguousNumberError as error:
             errors.append(error)
@@ -135,10 +135,11 @@ def _infer_part_types(
 
 
 @contextmanager
-def _prefix_errors(table_name: str) -> Iterator[None]:
+def prefix_errors(location: str) -> Iterator[None]:
+    """Start the message of a ValueError with `location`, unless that is empty."""
     try:
         yield
     except ValueError as error:
-        if table_name:
-            error.args = (f"{table_name}: {error}",)
+        if location:
+            error.args = (f"{location}: {error}",)
         raise

@@ -62,22 +62,28 @@ def find_header(rows: Sequence[Row], names: set[str]) -> int:
     return index
 
 
-def make_table(header: Row, header_index: int, body: pd.DataFrame) -> pd.DataFrame:
-    """Name the columns and number the rows of `body`, the cells below the header.
+def name_columns(header: Row, body: pd.DataFrame) -> dict[int, str]:
+    """Return the name of each column to keep, by its index in `body`.
 
-    Empty rows are dropped. So are empty unnamed columns, except for one in each gap
-    between filled columns, which may separate two tables.
+    Empty unnamed columns are dropped, except for one between filled columns, which may
+    separate two tables.
     """
     names = [" ".join(str(cell).split()) for cell in header]
     is_used = [bool(names[i]) or not _find_blanks(body[i]).all() for i in body]
     kept = [
         i for i in body if is_used[i] or (i and is_used[i - 1] and any(is_used[i:]))
     ]
+    return {i: names[i] or f"Unnamed: {n}" for n, i in enumerate(kept)}
+
+
+def make_table(
+    names: dict[int, str], header_index: int, body: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the filled rows of `body`, the cells below the header, by row number."""
     row_numbers = pd.RangeIndex(len(body), name="row") + header_index + 2
-    table = body[kept].set_axis(row_numbers)
-    table.columns = [names[i] or f"Unnamed: {n}" for n, i in enumerate(kept)]
+    table = body[list(names)].set_axis(row_numbers).rename(columns=names)
     empty_rows = table
-    for index in range(len(kept)):
+    for index in range(len(names)):
         if empty_rows.empty:
             return table
         empty_rows = empty_rows[_find_blanks(empty_rows.iloc[:, index])]

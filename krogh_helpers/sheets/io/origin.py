@@ -14,6 +14,7 @@ class Origin:
     name: str = ""
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    hidden_columns: list[str] = field(default_factory=list)
 
 
 def get_origin(table: pd.DataFrame) -> Origin:

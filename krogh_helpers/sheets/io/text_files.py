@@ -41,7 +41,8 @@ def read_text_file(path: Path, names: set[str]) -> pd.DataFrame:
     if (separator != "," or is_quoted) and _has_row_names(body, lengths, len(header)):
         header.insert(0, "")
     _check_long_rows(body, lengths, len(header))
-    table = grids.make_table(header, header_index, body.iloc[:, : len(header)])
+    columns = grids.name_columns(header, body.iloc[:, : len(header)])
+    table = grids.make_table(columns, header_index, body)
     notes = [
         f"{path.name}: {note}" for note in _check_short_rows(body, lengths, header)
     ]

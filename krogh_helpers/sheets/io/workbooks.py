@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
@@ -16,14 +17,17 @@ from python_calamine import (
 )
 
 from ...tables.numerals import is_number
+from ...tables.parsing import prefix_errors
+from ...tables.texts import normalize_cell
 from ..display import format_rows
 from ..names import find_output_columns, normalize_name
 from . import grids
 from .grids import MAX_BYTE_COUNT, MAX_HEADER_ROW
 from .origin import Origin, set_origin
-from .worksheet_xml import inspect_rows
+from .worksheet_xml import Layout, scan_worksheet
 
 _FORMAT_ERRORS = BadZipFile, CalamineError, EOFError, KeyError, ParseError, zlib.error
+_MAX_PADDING_CELL_COUNT = 1_000_000  # in empty rows and columns; a limit on memory
 
 
 def read_workbook(
@@ -48,11 +52,7 @@ def _read_tabs(
     unread = [title for title in all_titles if title not in (*selected, *empty)]
     tables: list[pd.DataFrame] = []
     for title in selected:
-        try:
-            table, hidden = tabs[title].read_table(path, names)
-        except ValueError as error:
-            prefix = f"sheet {title!r}: " if len(all_titles) > 1 else ""
-            raise ValueError(f"{prefix}{error}") from None
+        table, hidden, hidden_columns = tabs[title].read_table(names)
         name = f"{path.name}[{title}]" if len(selected) > 1 else path.name
         notes = []
         if hidden:
@@ -66,7 +66,7 @@ def _read_tabs(
                 f"{path.name}: Sheets that are hidden or have other columns were not "
                 f"read: {', '.join(unread)}."
             )
-        set_origin(table, Origin(name, None, notes))
+        set_origin(table, Origin(name, None, notes, hidden_columns))
         tables.append(table)
     return tables
 
@@ -74,10 +74,11 @@ def _read_tabs(
 class _Tab:
     """One worksheet. Only its top rows are converted until `read_table` is called."""
 
-    def __init__(self, book: CalamineWorkbook, title: str) -> None:
+    def __init__(self, book: CalamineWorkbook, archive: ZipFile, title: str) -> None:
+        with prefix_errors(f"sheet {title!r}"):
+            self._layout = scan_worksheet(archive, title)
+            _check_padding(self._layout)
         self._sheet = book.get_sheet_by_name(title, load_merged_cells=True)
-        last_row, last_column = self._sheet.end or (0, 0)
-        grids.check_size(last_row + 1, last_column + 1)
         self._top_rows = self._read_rows(MAX_HEADER_ROW)
         self.is_empty = not any(map(grids.count_filled_cells, self._top_rows))
 
@@ -102,26 +103,57 @@ class _Tab:
         cell_count = self._sheet.height * len(columns)
         return len(columns.keys() & names), any(columns.values()), cell_count
 
-    def read_table(self, path: Path, names: set[str]) -> tuple[pd.DataFrame, list[int]]:
-        """Return the cells below the header, and the numbers of the hidden rows.
+    def read_table(self, names: set[str]) -> tuple[pd.DataFrame, list[int], list[str]]:
+        """Return the cells below the header, their hidden rows and hidden columns.
 
         A vertically merged cell fills its rows.
         """
-        header_index = grids.find_header(self._top_rows, names)
-        with ZipFile(path) as archive:
-            hidden = inspect_rows(archive, self._sheet.name, header_index + 2)
+        layout = self._layout
+        with prefix_errors(f"sheet {self._sheet.name!r}"):
+            header_index = grids.find_header(self._top_rows, names)
+            layout.check_formulas(header_index + 2)
+            with prefix_errors(f"up to cell {layout.find_farthest_cell()}"):
+                grids.check_size(max(layout.rows), max(layout.columns))
         rows = self._read_rows(None)
         for (first_row, column), (last_row, _) in self._sheet.merged_cell_ranges:
             if first_row > header_index and column < len(rows[0]):
                 for row in rows[first_row + 1 : last_row + 1]:
                     row[column] = rows[first_row][column]
         body = pd.DataFrame(rows, dtype=object)[header_index + 1 :]
-        table = grids.make_table(rows[header_index], header_index, body)
-        return table, [row for row in hidden if row in table.index]
+        columns = grids.name_columns(rows[header_index], body)
+        table = grids.make_table(columns, header_index, body)
+        hidden_columns = [
+            name
+            for index, name in columns.items()
+            if any(index + 1 in numbers for numbers in layout.hidden_columns)
+        ]
+        hidden_rows = [row for row in layout.hidden_rows if row in table.index]
+        return table, hidden_rows, hidden_columns
 
-    def _read_rows(self, row_count: int | None) -> list[list[object]]:
-        rows = self._sheet.to_python(False, row_count, preserve_errors=True)
-        return [list(map(_convert_cell, row)) for row in rows]
+    def _read_rows(self, row_count: int | None) -> list[list[Any]]:
+        """Return the first rows. A percentage is text, as in a CSV file: "13.9%"."""
+        values = self._sheet.to_python(False, row_count, preserve_errors=True)
+        rows = [list(map(_convert_cell, row)) for row in values]
+        for column, numbers in self._layout.percent_rows.items():
+            for cells in (
+                rows[number - 1] for number in numbers if number <= len(rows)
+            ):
+                if column <= len(cells) and type(cells[column - 1]) in (int, float):
+                    cells[column - 1] = _format_percentage(cells[column - 1])
+        return rows
+
+
+def _check_padding(layout: Layout) -> None:
+    """Raise for a distant cell, since python-calamine allocates all cells up to it."""
+    cell_count = max(layout.rows, default=0) * max(layout.columns, default=0)
+    table_cell_count = len(layout.rows) * len(layout.columns)
+    if cell_count > min(
+        2 * table_cell_count + _MAX_PADDING_CELL_COUNT, grids.MAX_CELL_COUNT
+    ):
+        raise ValueError(
+            f"cell {layout.find_farthest_cell()} extends it to {cell_count:,} cells, "
+            "which exceeds the limit; delete any cells far outside the table"
+        )
 
 
 def _open_tabs(path: Path, titles: Sequence[str]) -> tuple[dict[str, _Tab], list[str]]:
@@ -131,7 +163,7 @@ def _open_tabs(path: Path, titles: Sequence[str]) -> tuple[dict[str, _Tab], list
             raise ValueError(
                 f"it unpacks to more than the limit of {MAX_BYTE_COUNT:,} bytes"
             )
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path) as book, ZipFile(path) as archive:
         is_visible = {
             sheet.name: sheet.visible == SheetVisibleEnum.Visible
             for sheet in book.sheets_metadata
@@ -141,7 +173,7 @@ def _open_tabs(path: Path, titles: Sequence[str]) -> tuple[dict[str, _Tab], list
         if absent := [title for title in titles if title not in all_titles]:
             raise ValueError(f"no sheet {absent[0]!r}; the sheets are {all_titles}")
         titles = titles or list(filter(is_visible.get, all_titles))
-        return {title: _Tab(book, title) for title in titles}, all_titles
+        return {title: _Tab(book, archive, title) for title in titles}, all_titles
 
 
 def _select_tabs(
@@ -168,7 +200,11 @@ def _select_tabs(
     ]
 
 
-def _convert_cell(cell: object) -> object:
+def _format_percentage(fraction: float) -> str:
+    return normalize_cell(float(f"{100 * fraction:.15g}")) + "%"
+
+
+def _convert_cell(cell: object) -> Any:
     if isinstance(cell, float):
         return int(cell) if cell.is_integer() and abs(cell) < 1e18 else cell
     return cell.value if isinstance(cell, CellError) else cell

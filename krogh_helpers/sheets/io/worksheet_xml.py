@@ -1,69 +1,134 @@
-"""Find what python-calamine does not report: hidden rows and uncomputed formulas.
+"""Scan a worksheet's XML for what python-calamine does not report, or reports too late.
 
-openpyxl reports them, but rejects valid workbooks, such as Strict Open XML ones.
+openpyxl's reader would do, but rejects valid workbooks, such as Strict Open XML ones.
 """
 
-import io
+import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from openpyxl.utils import get_column_letter
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils import column_index_from_string, get_column_letter
 
 _TRUE = ("1", "true")
+_FORMAT_LITERAL = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')  # 0"%" shows 15 as 15%
 
 
-def inspect_rows(archive: ZipFile, title: str, first_row: int) -> list[int]:
-    """Return the hidden rows of the tab `title`, from `first_row` on, counted from 1.
+@dataclass
+class Layout:
+    """One worksheet's properties. Rows and columns are numbered from 1.
 
-    Raise ValueError for a formula without a result. Libraries that write formulas store
-    no result, or 0 and a request to recalculate.
+    `rows` maps each filled row to a filled column of it, and `columns` the reverse.
+    `percent_rows` and `formula_results` are by column; a result is None if absent.
     """
-    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+
+    rows: dict[int, int] = field(default_factory=dict)
+    columns: dict[int, int] = field(default_factory=dict)
+    hidden_rows: list[int] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
+    percent_rows: dict[int, list[int]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    formula_results: dict[int, dict[int, str | None]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    needs_recalculation: bool = False
+
+    def find_farthest_cell(self) -> str:
+        """Return a cell in the last row or the last column, whichever axis is sparser."""
+        row, column = max(self.rows), max(self.columns)
+        if row / len(self.rows) > column / len(self.columns):
+            return f"{get_column_letter(self.rows[row])}{row}"
+        return f"{get_column_letter(column)}{self.columns[column]}"
+
+    def check_formulas(self, first_row: int) -> None:
+        """Raise ValueError for a formula without a result, from `first_row` on.
+
+        Libraries store no result, or a placeholder and a request to recalculate.
+        """
+        for column, by_row in self.formula_results.items():
+            rows = [row for row in by_row if row >= first_row]
+            is_placeholder = {by_row[row] for row in rows} <= {"", "0", "0.0"}
+            is_stale = self.needs_recalculation and is_placeholder
+            if uncomputed := [row for row in rows if is_stale or by_row[row] is None]:
+                raise ValueError(
+                    f"the formula in {get_column_letter(column)}{uncomputed[0]} was "
+                    "never computed; open the file in a spreadsheet program, "
+                    "recalculate it and save it"
+                )
+
+
+def scan_worksheet(archive: ZipFile, title: str) -> Layout:
+    """Return the layout of the tab `title`."""
+    parts = {_normalize_part_name(f"/{name}"): name for name in archive.namelist()}
+
+    def open_part(name: str) -> IO[bytes]:
+        return archive.open(parts[_normalize_part_name(name)])
+
+    book = ElementTree.parse(open_part("workbook.xml"))
+    links = ElementTree.parse(open_part("_rels/workbook.xml.rels")).getroot()
     sheet = next(s for s in book.iterfind(".//{*}sheet") if s.get("name") == title)
     link_id = next(value for key, value in sheet.items() if key.endswith("}id"))
     target = {link.get("Id"): link.attrib["Target"] for link in links}[link_id]
-    xml = archive.read(target[1:] if target[0] == "/" else f"xl/{target}")
-    if b"hidden" not in xml and b"f>" not in xml:  # parsing triples the reading time
-        return []
-
-    hidden_rows, results = [], defaultdict[str, dict[int, str]](dict)
-    for number, row in _parse_rows(xml):
-        if number >= first_row:
-            if row.get("hidden") in _TRUE:
-                hidden_rows.append(number)
-            for column, result in _find_formulas(row):
-                results[column][number] = result
-    needs_recalculation = any(
-        each.get("fullCalcOnLoad") in _TRUE for each in book.iterfind("{*}calcPr")
-    )
-    for column, by_row in results.items():
-        is_stale = needs_recalculation and set(by_row.values()) <= {"0", "0.0"}
-        if uncomputed := [row for row in by_row if is_stale or not by_row[row]]:
-            raise ValueError(
-                f"the formula in {column}{uncomputed[0]} was never computed; open the "
-                "file in a spreadsheet program, recalculate it and save it"
-            )
-    return hidden_rows
-
-
-def _parse_rows(xml: bytes) -> Iterator[tuple[int, ElementTree.Element]]:
-    """Yield each row with its number. Without an `r` attribute, it follows the last."""
-    number = 0
-    for _, element in ElementTree.iterparse(io.BytesIO(xml)):
+    has_styles = "/xl/styles.xml" in parts
+    styles = _find_percent_styles(open_part("styles.xml")) if has_styles else set()
+    requests = [item.get("fullCalcOnLoad") for item in book.iterfind("{*}calcPr")]
+    layout = Layout(needs_recalculation=any(flag in _TRUE for flag in requests))
+    row = 0
+    for _, element in ElementTree.iterparse(open_part(target)):
         if element.tag.endswith("}row"):
-            number = int(element.get("r", number + 1))
-            yield number, element
+            row = int(element.get("r", row + 1))
+            _scan_row(element, row, styles, layout)
             element.clear()
+        elif element.tag.endswith("}cols"):
+            layout.hidden_columns += [
+                range(int(item.attrib["min"]), int(item.attrib["max"]) + 1)
+                for item in element
+                if item.get("hidden") in _TRUE or item.get("width") == "0"
+            ]
+    return layout
 
 
-def _find_formulas(row: ElementTree.Element) -> Iterator[tuple[str, str]]:
-    """Yield the column letters and the stored result of each formula that gives no text."""
-    namespace = row.tag.removesuffix("row")
-    for index, cell in enumerate(row, start=1):
-        is_text = cell.get("t") in ("str", "inlineStr")
-        if not is_text and cell.find(f"{namespace}f") is not None:
-            column = cell.get("r", "").rstrip("0123456789") or get_column_letter(index)
-            yield column, cell.findtext(f"{namespace}v", "")
+def _normalize_part_name(name: str) -> str:
+    """Resolve `name` against /xl. Neither case nor the direction of slashes counts."""
+    path = re.sub(r"[\\/]+", "/", name).lower()
+    return posixpath.normpath(posixpath.join("/xl", path))
+
+
+def _find_percent_styles(file: IO[bytes]) -> set[str]:
+    """Return the indices of the cell styles that show 0.15 as 15%."""
+    styles = ElementTree.parse(file)
+    codes = BUILTIN_FORMATS | {
+        int(item.attrib["numFmtId"]): item.get("formatCode", "")
+        for item in styles.iterfind("{*}numFmts/*")
+    }
+    return {
+        str(index)
+        for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        if "%" in _FORMAT_LITERAL.sub("", codes.get(int(style.get("numFmtId", 0)), ""))
+    }
+
+
+def _scan_row(
+    element: ElementTree.Element, row: int, percent_styles: set[str], layout: Layout
+) -> None:
+    """Add one row to `layout`. A cell without a reference follows the previous one."""
+    if element.get("hidden") in _TRUE:
+        layout.hidden_rows.append(row)
+    namespace, column = element.tag.removesuffix("row"), 0
+    for cell in element:
+        letters = cell.get("r", "").rstrip("0123456789")
+        column = column_index_from_string(letters) if letters else column + 1
+        if not len(cell):  # it has only a style
+            continue
+        layout.rows[row], layout.columns[column] = column, row
+        if cell.get("s", "0") in percent_styles:
+            layout.percent_rows[column].append(row)
+        if cell[0].tag == f"{namespace}f" and cell.get("t") != "inlineStr":
+            result = cell.findtext(f"{namespace}v")  # only text can be empty
+            is_text = cell.get("t") == "str"
+            layout.formula_results[column][row] = result if is_text else result or None

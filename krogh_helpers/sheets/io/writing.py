@@ -1,7 +1,9 @@
 """Write a table as CSV, TSV or xlsx, with users' text kept as text."""
 
 import codecs
+import io
 import re
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...tables.cells import find_decimal_separators
+from ...tables.cells import find_decimal_separators, holds_percentages
 from ...tables.numerals import NUMBER_PATTERNS
+from ..names import normalize_name
 from .origin import get_origin
 
 _BATCH_SIZE = 50_000  # rows that are formatted at one time
@@ -19,39 +22,51 @@ _BATCH_SIZE = 50_000  # rows that are formatted at one time
 # This one includes leading apostrophes, so that a user's own apostrophe is read back too.
 _FORMULA_START = r"'*[ \t\r\n]*[-=+@]"
 _NUMBER = "|".join(p.pattern for p in NUMBER_PATTERNS.values()).replace(r"\d", "[0-9]")
+_PERCENTAGE = re.compile(r"-?[0-9]+(?:\.([0-9]+))?%")
 # A workbook stores these characters as _xHHHH_, and so a literal _xHHHH_'s underscore.
 _XLSX_RESERVED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The field separator and decimal separator of a text file."""
+    """A text file's separators, and the normalized names of the columns in percent."""
 
     separator: str = ","
     decimal: str = "."
+    percent_columns: frozenset[str] = frozenset()
 
 
-def infer_dialect(table: pd.DataFrame) -> Dialect:
-    """Return the dialect of the table's file. Semicolons go with decimal commas."""
-    separator = get_origin(table).separator
+def infer_dialect(tables: Sequence[pd.DataFrame]) -> Dialect:
+    """Return the dialect of the first table's file. Semicolons go with decimal commas."""
+    percent_columns = frozenset(
+        normalize_name(name)
+        for table in tables
+        for name, cells in table.items()
+        if holds_percentages(cells)
+    )
+    separator = get_origin(tables[0]).separator
     if separator is None:
-        return Dialect()
-    decimals = set(find_decimal_separators(cells for _, cells in table.items()))
+        return Dialect(percent_columns=percent_columns)
+    decimals = set(find_decimal_separators(cells for _, cells in tables[0].items()))
     decimal = "," if decimals == {","} or (separator == ";" and not decimals) else "."
     if separator == "\t":  # the output's extension decides between tabs and the rest
         separator = ";" if decimal == "," else ","
-    return Dialect(separator, decimal)
+    return Dialect(separator, decimal, percent_columns)
 
 
 def write_sheet(table: pd.DataFrame, path: Path, dialect: Dialect) -> None:
     """Write xlsx or TSV if the extension of `path` says so, and otherwise CSV."""
-    match path.suffix.lower():
-        case ".xlsx":
-            _write_workbook(table, path)
-        case ".tsv":
-            _write_text_file(table, path, Dialect("\t", dialect.decimal))
-        case _:
-            _write_text_file(table, path, dialect)
+    extension = path.suffix.lower()
+    decimal = "." if extension == ".xlsx" else dialect.decimal
+    names = [name for name in table if normalize_name(name) in dialect.percent_columns]
+    table = table.copy(deep=False)
+    for name in names:
+        table[name] = _format_percentages(table[name], decimal)
+    if extension == ".xlsx":
+        _write_workbook(table, path, names)
+    else:
+        separator = "\t" if extension == ".tsv" else dialect.separator
+        _write_text_file(table, path, Dialect(separator, decimal))
 
 
 def unescape_formulas(texts: pd.Series) -> pd.Series:
@@ -114,7 +129,16 @@ def _format_cells(cells: pd.Series, decimal: str) -> pd.Series:
     return cells.astype("str").fillna("")
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
+def _format_percentages(cells: pd.Series, decimal: str) -> pd.Series:
+    """Return `cells` as text, with a percent sign after each number that lacks one."""
+    texts = _format_cells(cells, decimal)
+    is_bare = texts.str.fullmatch(_NUMBER) & ~texts.str.endswith("%")
+    return texts.mask(is_bare, texts + "%")
+
+
+def _write_workbook(
+    table: pd.DataFrame, path: Path, percent_columns: Sequence[Hashable]
+) -> None:
     # These imports take 0.1 s, which text files need not wait for.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -135,6 +159,19 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
         cell.data_type = "s"  # never a formula
         return cell if text else None
 
-    for row in (table.columns, *table.itertuples(index=False)):
-        sheet.append(list(map(make_cell, row)))
-    book.save(path)
+    def make_percent_cell(text: str) -> object:
+        """An empty cell gets the format too, so that a typed 15 becomes 15%."""
+        match = _PERCENTAGE.fullmatch(text)
+        if text and not match:
+            return make_cell(text)
+        cell = WriteOnlyCell(sheet, float(f"{text[:-1]}e-2") if text else None)
+        decimals = (match[1] or "") if match else "00"
+        cell.number_format = f"0.{'0' * len(decimals)}%" if decimals else "0%"
+        return cell
+
+    makers = [make_percent_cell if n in percent_columns else make_cell for n in table]
+    sheet.append(list(map(make_cell, table.columns)))
+    for row in table.itertuples(index=False):
+        sheet.append([make(value) for make, value in zip(makers, row, strict=True)])
+    book.save(content := io.BytesIO())  # a ZipFile on a full disk fails again on exit
+    path.write_bytes(content.getvalue())
