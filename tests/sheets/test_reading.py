@@ -1,5 +1,6 @@
 """Text files and workbooks, as people and programs save them."""
 
+import itertools
 import re
 import zipfile
 from pathlib import Path
@@ -111,13 +112,13 @@ def test_cells_accept_numbers(tmp_path):
     assert table.y.tolist() == ["2", 4.5]
 
 
-def test_habitual_short_rows_are_padded_and_noted():
+def test_frequent_short_rows_are_padded_and_noted():
     table = read_text("load,gap,wear\n1,2,3\n4,5\n6,7\n")
     assert table.wear.tolist() == ["3", "", ""]
     assert "fewer cells than headings in rows 3, 4" in get_origin(table).notes[0]
 
 
-def test_only_gap_between_filled_columns_is_kept():
+def test_only_empty_column_between_filled_columns_is_kept():
     table = read_text(",load,wear,,,gap,\n,1,2,,,3,\n")
     assert list(table) == ["load", "wear", "Unnamed: 2", "gap"]
 
@@ -126,6 +127,35 @@ def test_only_gap_between_filled_columns_is_kept():
 def test_tsv_cell_keeps_literal_quotes(cell):
     table = read_text(f"grade\twear\n{cell}\t1\nplain\t2\n")
     assert table.grade.tolist() == [cell, "plain"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_ditto_marks_never_merge_cells(separator):
+    positions = itertools.product(range(3), range(4))
+    for pair in itertools.combinations(positions, 2):
+        rows = [[f"{row}{column}" for column in "abcd"] for row in range(3)]
+        for row, column in pair:
+            rows[row][column] = '"'
+        text = "\n".join(map(separator.join, [[*HEADER, "note"], *rows]))
+        has_line_break_cell = '"\n"' in text  # which is valid, but makes a long row
+        if separator == "\t" and not has_line_break_cell:
+            assert read_text(text).to_numpy().tolist() == rows
+        else:
+            with pytest.raises(ValueError, match=r"row \d.*(ditto marks|has 7 cells)"):
+                read_text(text)
+
+
+def test_tsv_quotes_in_different_rows_are_literal():
+    table = read_text('grade\twear\n"open\t1\nplain\t2\npipe 5"\t3\n')
+    assert table.wear.tolist() == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("cell", ["a{}b\nc", "{}", "\na{}b\n"])
+def test_quoted_cell_keeps_separators_and_line_breaks(separator, cell):
+    cell = cell.format(separator)
+    text = "\n".join(map(separator.join, [HEADER, ["1", f'"{cell}"', "2"]]))
+    assert read_text(text).grade.tolist() == [cell]
 
 
 def test_read_sheet_expands_home_directory(tmp_path, monkeypatch):

@@ -17,7 +17,9 @@ from .writing import unescape_formulas
 
 _SEPARATORS = "\t;,|"
 _BATCH_ROW_COUNT = 500  # limits the memory that Python strings take
-_MAX_STRAY_SHARE = 0.1  # tuned: above this share, short rows are the file's convention
+_MAX_SHORT_ROW_SHARE = (
+    0.1  # tuned: above this share, short rows are the file's convention
+)
 
 
 def read_text_file(path: Path, names: set[str]) -> pd.DataFrame:
@@ -25,8 +27,10 @@ def read_text_file(path: Path, names: set[str]) -> pd.DataFrame:
     with path.open(encoding="utf-8-sig") as file:
         lines = list(itertools.islice(file, MAX_HEADER_ROW))
     separator = max(_SEPARATORS, key=lambda s: _score_separator(lines, s, names))
+    *_, width = _score_separator(lines, separator, names)
     try:
         cells, lengths = _read_cells(path, separator, has_quoting=True)
+        _check_quoted_cells(cells, lengths, width, separator)
     except csv.Error:
         if separator != "\t":
             raise
@@ -111,6 +115,24 @@ def _split_rows(path: Path, separator: str, has_quoting: bool) -> pa.ListArray:
     return pa.concat_arrays(batches)
 
 
+def _check_quoted_cells(
+    cells: pd.DataFrame, lengths: np.ndarray, width: int, separator: str
+) -> None:
+    """Raise csv.Error if two literal quotes, such as ditto marks, enclose other cells."""
+    # Such a cell starts and ends where other cells do. In TSV it may also hold a row.
+    pattern = rf"(?s:[{separator}](?:.*[{separator}\n])?|\n.*[{separator}]) *"
+    for _, texts in cells.items():
+        texts = texts[texts.str.contains("\n", regex=False) | (lengths < width)]
+        is_merged = texts.str.fullmatch(pattern)
+        if separator == "\t":
+            is_merged |= texts.str.count("\t") >= max(width - 1, 1)
+        if is_merged.any():
+            raise csv.Error(
+                f"row {is_merged.idxmax()}: two quotes enclose other cells; replace "
+                "ditto marks with their values"
+            )
+
+
 def _count_filled_cells(rows: pd.DataFrame) -> np.ndarray:
     counts = np.zeros(len(rows), int)
     for _, cells in rows.items():
@@ -141,14 +163,14 @@ def _check_long_rows(body: pd.DataFrame, lengths: np.ndarray, width: int) -> Non
 def _check_short_rows(
     body: pd.DataFrame, lengths: np.ndarray, header: list[str]
 ) -> list[str]:
-    """Raise for a stray short row, whose cells may have shifted. Note habitual ones."""
+    """Raise for a rare short row, whose cells may have shifted. Report frequent ones."""
     width = max(number for number, name in enumerate(header, start=1) if name.strip())
     short = np.flatnonzero(lengths < width)
     short = short[_count_filled_cells(body.iloc[short]) > 1]
     if not len(short):
         return []
-    is_stray = len(short) <= max(1, _MAX_STRAY_SHARE * (len(body) + 1))
-    if is_stray and (lengths[short[0] :] >= width).any():
+    is_rare = len(short) <= max(1, _MAX_SHORT_ROW_SHARE * (len(body) + 1))
+    if is_rare and (lengths[short[0] :] >= width).any():
         raise ValueError(
             f"row {body.index[short[0]]} has {lengths[short[0]]} cells but the header "
             f"has {width}; add a separator where a cell is missing"
