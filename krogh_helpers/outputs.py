@@ -2,11 +2,10 @@
 
 import filecmp
 import itertools
-import os
 import secrets
-import shutil
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -40,40 +39,79 @@ def write_output(path: Path, write: Callable[[Path], object]) -> str:
     """
     destination = path.resolve()  # a symbolic link stays a link
     temporary_path = _make_temporary_path(destination.with_name(path.name))
-    message = f"Wrote {path}."
     try:
+        mode = _get_mode(destination)
+        # A new file gets the default mode. Content that replaces a file starts private.
+        temporary_path.touch(0o666 if mode is None else 0o600, exist_ok=False)
         write(temporary_path)
-        if destination.exists():
-            if _has_same_content(destination, temporary_path):
-                return f"{path} is unchanged."
-            shutil.copymode(destination, temporary_path)
-            if destination.stat().st_size:
-                backup_path = _find_backup_path(destination)
-                destination.rename(backup_path)
-                shown = backup_path if path.is_symlink() else backup_path.name
-                message += f" The previous file was renamed to {shown}."
-        temporary_path.replace(destination)
+        if _has_same_content(destination, temporary_path):
+            return f"{path} is unchanged."
+        if mode is not None:
+            temporary_path.chmod(mode)
+        backup_paths = _move_with_backups(temporary_path, destination)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         temporary_path.unlink(missing_ok=True)
-    return message
+    names = [backup if path.is_symlink() else backup.name for backup in backup_paths]
+    return f"Wrote {path}." + "".join(
+        f" The previous file was renamed to {name}." for name in names
+    )
+
+
+def _get_mode(path: Path) -> int | None:
+    with suppress(FileNotFoundError):
+        return stat.S_IMODE(path.stat().st_mode)
+    return None
+
+
+def _move_with_backups(source: Path, destination: Path) -> list[Path]:
+    """Give `source` the name `destination`, and return the backups that this made.
+
+    Unlike a rename, a link fails if another writer has just created `destination`.
+    """
+    backup_paths = []
+    while True:
+        if destination.exists():
+            backup_path = _claim_backup_path(destination)
+            try:
+                with suppress(FileNotFoundError):  # another writer has renamed it
+                    destination.replace(backup_path)
+            finally:
+                if backup_path.stat().st_size:
+                    backup_paths.append(backup_path)
+                else:
+                    backup_path.unlink()
+        try:
+            destination.hardlink_to(source)
+        except FileExistsError:
+            continue
+        except OSError:  # FAT and some network file systems have no hard links
+            source.replace(destination)
+        return backup_paths
 
 
 def _make_temporary_path(path: Path) -> Path:
     return path.with_name(f".krogh-{secrets.token_hex(4)}-{path.name}")
 
 
-def _find_backup_path(path: Path) -> Path:
-    """Return the first unused name such as next.backup-1.csv."""
-    paths = (path.with_stem(f"{path.stem}.backup-{n}") for n in itertools.count(1))
-    return next(itertools.filterfalse(os.path.lexists, paths))
+def _claim_backup_path(path: Path) -> Path:
+    """Atomically create the first unused file such as next.backup-1.csv."""
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            backup_path = path.with_stem(f"{path.stem}.backup-{number}")
+            backup_path.touch(exist_ok=False)
+            break
+    return backup_path
 
 
 def _has_same_content(first: Path, second: Path) -> bool:
     """Compare two files byte by byte, except for the time at which a workbook was saved."""
-    try:
-        return _read_checksums(first) == _read_checksums(second)
-    except BadZipFile:
+    with suppress(FileNotFoundError):
+        with suppress(BadZipFile):
+            return _read_checksums(first) == _read_checksums(second)
         return filecmp.cmp(first, second, shallow=False)
+    return False
 
 
 def _read_checksums(path: Path) -> dict[str, int]:

@@ -1,3 +1,7 @@
+import errno
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -34,6 +38,47 @@ def test_failed_write_changes_nothing():
     with pytest.raises(UnicodeEncodeError):
         write_text("a.csv", "\ud800")
     assert read_directory() == {"a.csv": "old"}
+
+
+def test_full_disk_error_names_output():
+    def write(path):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.raises(OSError, match=r"cannot write a\.csv: No space left"):
+        write_output(Path("a.csv"), write)
+    assert read_directory() == {}
+
+
+def test_concurrent_writers_lose_no_content():
+    barrier = threading.Barrier(4, timeout=60)
+
+    def write_at_barrier(name, text):
+        write_output(Path(name), lambda path: (path.write_text(text), barrier.wait()))
+
+    with ThreadPoolExecutor(4) as executor:
+        for trial in range(200):
+            write_text(name := f"{trial}.csv", "old")
+            list(executor.map(write_at_barrier, [name] * 4, "abcd"))
+            contents = [path.read_text() for path in Path().glob(f"{trial}.*")]
+            assert sorted(contents) == [*"abcd", "old"]
+
+
+def test_file_system_needs_no_hard_links(monkeypatch):
+    def reject_link(*paths):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", reject_link)
+    for text in ("", "old", "new"):
+        write_text("a.csv", text)
+    assert read_directory() == {"a.csv": "new", "a.backup-1.csv": "old"}
+
+
+def test_temporary_file_is_private_and_new_file_has_default_mode():
+    Path("reference.csv").touch()
+    write_text("a.csv", "old")
+    assert Path("a.csv").stat().st_mode == Path("reference.csv").stat().st_mode
+    write_output(Path("a.csv"), lambda path: path.write_text(oct(path.stat().st_mode)))
+    assert Path("a.csv").read_text().endswith("600")
 
 
 def test_links_and_permissions_are_preserved():
