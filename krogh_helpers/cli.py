@@ -36,6 +36,12 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+class _CommandParser(_Parser):
+    """Accepts tables before and after options, as in `@campaign.txt more.csv`."""
+
+    parse_known_args = _Parser.parse_known_intermixed_args  # type: ignore[assignment]
+
+
 def _prepare_argument(argument: str) -> str:
     """Expand the ~ in @~/file, and keep argparse from taking -inf for an option."""
     if argument.startswith("@"):
@@ -91,7 +97,9 @@ def _build_parser() -> _Parser:
         description="Neural network ensembles after Krogh and Vedelsby.",
         fromfile_prefix_chars="@",
     )
-    commands = parser.add_subparsers(required=True, dest="command")
+    commands = parser.add_subparsers(
+        required=True, dest="command", parser_class=_CommandParser
+    )
     _add_replicate_command(commands)
     _add_survey_command(commands)
     _add_suggest_command(commands)

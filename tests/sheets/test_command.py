@@ -276,3 +276,12 @@ def test_invalid_campaign_file_gives_one_line(content, cause, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["suggest", "sheet.csv", "@campaign.txt"])
     assert cause in get_error(capsys)
+
+
+def test_tables_may_follow_campaign_file_and_options(capsys):
+    for name, rows in (("a", SHEET[:9]), ("b", SHEET[9:15]), ("c", SHEET[15:])):
+        rows.to_csv(f"{name}.csv", index=False)
+    Path("campaign.txt").write_text("a.csv\n--maximize=yield\n--ignore=notes\n")
+    assert main(["suggest", "@campaign.txt", "b.csv", "-n", "2", "c.csv"]) == 0
+    expected = "a.csv (9 measured), b.csv (6 measured), c.csv (5 measured)"
+    assert expected in capsys.readouterr().out
