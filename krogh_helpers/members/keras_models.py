@@ -108,20 +108,15 @@ class KerasMembers(base.BaseLearner, BaseEstimator):
             if self.callbacks or self.validation_split:
                 model.jit_compile = False
             run_steps = _compile_training_loop(model)
-            optimizer_state = _get_values(model.optimizer.variables)
             for mask, member_y in zip(held_out, targets.astype("f4"), strict=True):
                 initial = _build_model(self.build, *shape, int(rng.integers(2**31)))
-                if initial is model:
-                    raise ValueError("build must return a new model each time")
-                _assign_values(model.variables, _get_values(initial.variables))
-                _assign_values(model.optimizer.variables, optimizer_state)
+                _copy_initial_state(initial, model)
                 indices = np.flatnonzero(~mask)
                 if model.jit_compile:
                     batches = _generate_batches(indices, batch_size, self.epochs, rng)
                     run_steps(x, member_y, batches)
                 if not model.jit_compile:  # also after XLA has failed in run_steps
-                    indices = rng.permutation(indices)  # Keras validates on the last
-                    self._run_keras_fit(model, x[indices], member_y[indices])
+                    self._run_keras_fit(model, x[indices], member_y[indices], rng)
                 weights.append(_get_values(_list_state(model)))
                 progress(1 / len(held_out))
             if exported := _export_graph(model, shape[0], weights):
@@ -144,14 +139,26 @@ class KerasMembers(base.BaseLearner, BaseEstimator):
         if not isinstance(self.callbacks, list | tuple | None):
             raise TypeError(f"callbacks must be a list; got {self.callbacks!r}")
 
-    def _run_keras_fit(self, model: keras.Model, x: Matrix, y: Matrix) -> None:
+    def _run_keras_fit(
+        self, model: keras.Model, x: Matrix, y: Matrix, rng: np.random.Generator
+    ) -> None:
+        from ..networks.backend import tf
+
+        count = int(len(x) * (1 - self.validation_split))
+        if not count:
+            raise ValueError(
+                f"validation_split={self.validation_split} leaves none of {len(x)} rows"
+            )
+        training, validation = np.split(rng.permutation(len(x)), [count])
+        # Given arrays, `model.fit` would repeat one row order in every epoch.
+        dataset = tf.data.Dataset.from_tensor_slices((x[training], y[training]))
         model.fit(
-            x,
-            y,
-            batch_size=self.batch_size,
+            dataset.shuffle(count, int(rng.integers(2**31))).batch(self.batch_size),
             epochs=self.epochs,
             callbacks=copy.deepcopy(list(self.callbacks or ())),
-            validation_split=self.validation_split,
+            validation_data=(x[validation], y[validation]) if len(validation) else None,
+            validation_batch_size=self.batch_size,
+            shuffle=False,
             verbose=0,
         )
 
@@ -246,7 +253,7 @@ def _configure_keras(seed: int) -> Iterator[None]:
     from ..networks.backend import keras
 
     name = "_resolve_auto_jit_compile"
-    with _BUILD_LOCK, patch.object(keras.Model, name, _supports_xla, create=True):
+    with _BUILD_LOCK, patch.object(keras.Model, name, _supports_xla):
         state = random.getstate()
         random.seed(seed)
         try:
@@ -267,9 +274,18 @@ def _get_values(variables: list[keras.Variable]) -> Weights:
     return [variable.numpy() for variable in variables]
 
 
-def _assign_values(variables: list[keras.Variable], values: Weights) -> None:
-    for variable, value in zip(variables, values, strict=True):
-        variable.assign(value)
+def _copy_initial_state(source: keras.Model, model: keras.Model) -> None:
+    """Copy the weights, and the optimizer's state, which may be derived from them."""
+    if source.optimizer is model.optimizer:
+        raise ValueError(
+            "build must return a new model each time, with a new optimizer"
+        )
+    source.optimizer.build(source.trainable_variables)
+    for destination, origin in ((model, source), (model.optimizer, source.optimizer)):
+        for variable, value in zip(
+            destination.variables, origin.variables, strict=True
+        ):
+            variable.assign(value)
 
 
 def _call_model(model: keras.Model, x: Any, *state: Any) -> Any:

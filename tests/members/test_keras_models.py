@@ -226,6 +226,46 @@ def test_lambda_survives_pickling_with_several_outputs():
     assert np.array_equal(stored.fit(X, y).predict(NEW_X), before)
 
 
+def test_keras_fit_reshuffles_each_epoch_reproducibly(rows):
+    orders = []
+
+    class RecordingModel(keras.Sequential):
+        def train_step(self, data):
+            orders.append(tuple(data[1].numpy().ravel()))
+            return super().train_step(data)
+
+    def build(inputs, outputs):
+        model = RecordingModel([keras.Input((inputs,)), keras.layers.Dense(outputs)])
+        model.compile("sgd", "mse", run_eagerly=True)
+        return model
+
+    for _ in range(2):
+        fit_members(rows, kh.KerasMembers(build, 3, 64, validation_split=0.25))
+    assert orders[:6] == orders[6:]
+    assert len(set(orders[:3])) == 3
+    assert [sorted(order) for order in orders[:3]] == [sorted(orders[0])] * 3
+    assert len(orders[0]) == 36
+
+
+@pytest.mark.parametrize("jit_compile", ["auto", False])
+def test_optimizer_state_comes_from_each_members_weights(rows, jit_compile):
+    def build(inputs, outputs):
+        model = build_network(inputs, outputs)
+        optimizer = keras.optimizers.ScheduleFreeAdamW(1e-6)
+        model.compile(optimizer, "mse", jit_compile=jit_compile)
+        return model
+
+    first, second = fit_members(rows, kh.KerasMembers(build, 2)).weights
+    assert np.abs(first[0] - second[0]).mean() > 0.1
+
+
+def test_renamed_keras_method_raises(rows, monkeypatch):
+    name = "_resolve_auto_jit_compile"
+    monkeypatch.delattr(next(c for c in keras.Model.__mro__ if name in vars(c)), name)
+    with pytest.raises(AttributeError, match=name):
+        fit_members(rows, kh.KerasMembers(build_network, 1))
+
+
 def test_callbacks_survive_pickling_and_default_in_older_pickles():
     callback = keras.callbacks.LearningRateScheduler(lambda epoch, rate: rate / 2)
     learner = kh.KerasMembers(build_network, callbacks=[callback])
