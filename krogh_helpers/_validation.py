@@ -65,12 +65,33 @@ def _check_orientation(predictions: Any) -> None:
         )
 
 
-def as_targets(targets: ArrayLike, predictions: Array) -> Array:
-    """Return `targets` as (samples, outputs), to match three-dimensional predictions."""
-    array = as_finite_array("targets", targets)
+def align_labels(name: str, values: Any, predictions: Any, axis: int) -> Any:
+    """Return pandas `values` in the order of the labels on one axis of `predictions`.
+
+    Values match by position if either has no labels, or only the default ones.
+    """
+    if not (hasattr(values, "reindex") and hasattr(predictions, "axes")):
+        return values
+    expected, labels = list(predictions.axes[axis]), list(values.index)
+    default = list(range(len(expected)))
+    if labels == expected or (axis == 1 and expected == default):
+        return values  # targets often keep the index of a shuffled table
+    if len(labels) == len(set(labels)) and set(labels) == set(expected):
+        return values.reindex(expected)
+    if default in (labels, expected):
+        return values
+    raise ValueError(
+        f"the labels of {name}, {labels[:5]}, differ from those of predictions, "
+        f"{expected[:5]}; to match them by position, pass `{name}.to_numpy()`"
+    )
+
+
+def as_targets(targets: ArrayLike, predictions: ArrayLike) -> Array:
+    """Return `targets` as (samples, outputs), to match valid `predictions`."""
+    array = as_finite_array("targets", align_labels("targets", targets, predictions, 1))
+    sample_count, output_count, *_ = *np.shape(predictions)[1:], 1
     table = array[:, None] if array.ndim == 1 else array
-    if table.shape != predictions.shape[1:]:
-        sample_count, output_count = predictions.shape[1:]
+    if table.shape != (sample_count, output_count):
         raise ValueError(
             f"targets must match the predictions' {sample_count} samples and "
             f"{output_count} output(s); got shape {array.shape}"
@@ -78,9 +99,10 @@ def as_targets(targets: ArrayLike, predictions: Array) -> Array:
     return table
 
 
-def as_member_values(name: str, values: ArrayLike, member_count: int) -> Array:
-    """Return `values` as one non-negative number per member."""
-    array = as_finite_array(name, values)
+def as_member_values(name: str, values: ArrayLike, predictions: Any) -> Array:
+    """Return `values` as one non-negative number per member of `predictions`."""
+    array = as_finite_array(name, align_labels(name, values, predictions, 0))
+    member_count = len(predictions)
     if array.shape != (member_count,):
         raise ValueError(
             f"{name} must have one entry for each of the {member_count} members; "
@@ -91,11 +113,11 @@ def as_member_values(name: str, values: ArrayLike, member_count: int) -> Array:
     return array
 
 
-def as_weights(weights: ArrayLike | None, member_count: int) -> Array:
+def as_weights(weights: ArrayLike | None, predictions: Any) -> Array:
     """Return weights that sum to one; uniform if `weights` is None."""
     if weights is None:
-        return np.full(member_count, 1 / member_count)
-    array = as_member_values("weights", weights, member_count)
+        return np.full(len(predictions), 1 / len(predictions))
+    array = as_member_values("weights", weights, predictions)
     if abs(array.sum() - 1) > 1e-6:
         raise ValueError(f"weights must sum to one; got a sum of {array.sum()}")
     return array / array.sum()

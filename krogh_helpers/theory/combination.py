@@ -38,7 +38,7 @@ def linear_combination(
     (array([2.]), 1.0)
     """
     outputs = as_predictions(predictions)
-    truth = as_targets(targets, outputs)
+    truth = as_targets(targets, predictions)
     member_count = len(outputs)
     means, target_mean = outputs.mean(axis=1), truth.mean(axis=0)
     # Reduce the samples to the R of a QR decomposition, which has the same solution.

@@ -89,7 +89,7 @@ def ambiguity(predictions: ArrayLike, weights: ArrayLike | None = None) -> Array
     array([1., 0.])
     """
     outputs = as_predictions(predictions)
-    w = as_weights(weights, len(outputs))
+    w = as_weights(weights, predictions)
     result = np.empty(outputs.shape[1])
     for chunk, _, deviations in _iter_deviations(outputs, w):
         result[chunk] = w @ np.einsum("mso,mso->ms", deviations, deviations)
@@ -110,8 +110,8 @@ def decompose(
     (4.0, 5.0, 1.0)
     """
     outputs = as_predictions(predictions)
-    truth = as_targets(targets, outputs)
-    w = as_weights(weights, len(outputs))
+    truth = as_targets(targets, predictions)
+    w = as_weights(weights, predictions)
     error, errors, ambiguities = 0.0, np.zeros(len(w)), np.zeros(len(w))
     for chunk, ensemble, deviations in _iter_deviations(outputs, w):
         residuals = outputs[:, chunk] - truth[chunk]
@@ -138,8 +138,8 @@ def estimate_error(
     4.0
     """
     outputs = as_predictions(predictions)
-    errors = as_member_values("member_errors", member_errors, len(outputs))
-    w = as_weights(weights, len(outputs))
+    errors = as_member_values("member_errors", member_errors, predictions)
+    w = as_weights(weights, predictions)
     return float(w @ errors - ambiguity(outputs, w).mean())
 
 

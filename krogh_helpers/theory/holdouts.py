@@ -3,7 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._validation import Array, Seed, as_predictions, as_targets, check_integer
+from .._validation import (
+    Array,
+    Seed,
+    align_labels,
+    as_predictions,
+    as_targets,
+    check_integer,
+)
 
 
 def holdout_masks(
@@ -48,8 +55,9 @@ def holdout_errors(
     array([1., 4.])
     """
     outputs = as_predictions(predictions)
-    truth = as_targets(targets, outputs)
-    masks = np.asarray(held_out)
+    truth = as_targets(targets, predictions)
+    by_sample = np.transpose(align_labels("held_out", held_out, predictions, 0))
+    masks = np.asarray(align_labels("held_out", by_sample, predictions, 1)).T
     if masks.dtype != bool or masks.shape != outputs.shape[:2]:
         raise ValueError(
             f"held_out must be boolean with shape {outputs.shape[:2]}; "

@@ -20,6 +20,7 @@ def optimal_weights(
     ----------
     member_errors
         An estimate of each member's mean squared error, such as its hold-out error.
+        A Series is aligned with the index of a DataFrame of `predictions`.
     predictions
         On unlabeled inputs: (members, samples) or (members, samples, outputs).
     shrinkage
@@ -33,14 +34,14 @@ def optimal_weights(
     array([0.75, 0.25])
     """
     outputs = as_predictions(predictions)
-    errors = as_member_values("member_errors", member_errors, len(outputs))
+    errors = as_member_values("member_errors", member_errors, predictions)
     if not 0 <= shrinkage <= 1:
         raise ValueError(f"shrinkage must be from 0 to 1; got {shrinkage!r}")
     # Equation 14 is unchanged by a shift common to all members. Measuring from the
     # best one keeps an offset, or an outlying member, from causing cancellation.
     best, products = errors.argmin(), np.zeros((len(errors), len(errors)))
     for chunk in iter_sample_chunks(outputs):
-        centred = (outputs[:, chunk] - outputs[best, chunk]).reshape(len(errors), -1)
-        products += centred @ centred.T / outputs[0].size
+        centered = (outputs[:, chunk] - outputs[best, chunk]).reshape(len(errors), -1)
+        products += centered @ centered.T / outputs[0].size
     weights = minimise_on_simplex(errors - products.diagonal(), products)
     return (1 - shrinkage) * weights + shrinkage / len(errors)

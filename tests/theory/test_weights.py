@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -115,3 +116,36 @@ def test_shrinkage_runs_from_the_solution_to_uniform():
 def test_invalid_argument_error_names_parameter(errors, shrinkage, message):
     with pytest.raises(ValueError, match=message):
         kh.optimal_weights(errors, np.eye(2), shrinkage)
+
+
+PREDICTIONS = pd.DataFrame(
+    [[-1.0, 0, 2], [3, 1, 0], [0, 4, 1]], ["tree", "net", "line"], [7, 3, 5]
+)
+SHARES = pd.Series([0.2, 0.7, 0.1], PREDICTIONS.index)
+TARGETS = pd.Series([0.5, 2, -1], PREDICTIONS.columns)
+
+
+@pytest.mark.parametrize(
+    ("compute", "values"),
+    [
+        (lambda table, errors: kh.optimal_weights(errors, table), SHARES),
+        (lambda table, errors: kh.estimate_error(errors, table), SHARES),
+        (kh.ambiguity, SHARES),
+        (lambda table, targets: kh.decompose(table, targets).error, TARGETS),
+        (lambda table, targets: kh.linear_combination(table, targets)[0], TARGETS),
+        (lambda table, mask: kh.holdout_errors(table, TARGETS, mask), PREDICTIONS > 0),
+    ],
+)
+def test_labels_are_aligned_or_rejected(compute, values):
+    expected = pytest.approx(compute(PREDICTIONS.to_numpy(), values.to_numpy()))
+    shuffled = values.iloc[(slice(None, None, -1),) * values.ndim]
+    assert compute(PREDICTIONS, shuffled) == expected
+    assert compute(PREDICTIONS, values.reset_index(drop=True)) == expected
+    with pytest.raises(ValueError, match="differ from those of predictions"):
+        compute(PREDICTIONS, values.set_axis(list("abc")))
+
+
+def test_targets_match_unlabeled_samples_by_position():
+    table = pd.DataFrame(PREDICTIONS.to_numpy())
+    expected = kh.decompose(PREDICTIONS, TARGETS).error
+    assert kh.decompose(table, TARGETS.set_axis([2, 0, 1])).error == expected
