@@ -4,11 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyRegressor
-from sklearn.inspection import permutation_importance
 
-from .._validation import Array, Indices
-from ..tables.encoder import sample_indices
+from ..tables.encoder import Matrix, sample_indices
 from .ensemble import FittedEnsemble
 from .weights import TINY, average_learners
 
@@ -26,27 +23,19 @@ def compute_permutation_importance(ensemble: FittedEnsemble) -> pd.Series:
     names = [column.name for column in rows.encoder.columns]
     feature_columns = rows.encoder.get_feature_columns()
 
-    def score_shuffle(_: object, sources: Indices, y: Array) -> float:
-        """`sources` has each cell's row, so that a category's indicators move together."""
-        features = np.take_along_axis(
-            rows.features, sources[:, feature_columns], axis=0
-        )
+    def compute_mse(features: Matrix) -> float:
         shuffled = replace(rows, features=features)
         outputs = ensemble.predict_out_of_fold(shuffled, ensemble.folds[indices])
-        residuals = average_learners(ensemble.weights, outputs) - y
-        return -float(np.square(residuals / ensemble.target_units).mean()) - TINY
+        residuals = average_learners(ensemble.weights, outputs) - targets
+        return float(np.square(residuals / ensemble.target_units).mean()) + TINY
 
-    sources = np.tile(np.arange(len(rows))[:, None], len(names))
-    result = permutation_importance(
-        DummyRegressor(),
-        sources,
-        targets,
-        scoring=score_shuffle,
-        n_repeats=max(_SHUFFLE_COUNT // len(names), 1),
-        random_state=0,
-    )
-    ratios = np.sqrt(
-        1 - result.importances_mean / score_shuffle(None, sources, targets)
-    )
+    rng, repeat_count = np.random.default_rng(0), max(_SHUFFLE_COUNT // len(names), 1)
+    errors = np.zeros(len(names))
+    for _ in range(repeat_count):
+        permuted = rng.permutation(rows.features)
+        for index in range(len(names)):  # a category's indicators move together
+            features = np.where(feature_columns == index, permuted, rows.features)
+            errors[index] += compute_mse(features) / repeat_count
+    ratios = np.sqrt(errors / compute_mse(rows.features))
     importance = pd.Series(ratios, names)[rows.encoder.names]
     return importance.sort_values(ascending=False, kind="stable")
