@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from .._validation import Indices
 from .cells import CellType, find_decimal_separators, infer_cell_type
 from .columns import MIN_NOVELTY, Column, fit_column
+from .texts import convert_to_default_dtypes
 
 type Table = pd.DataFrame | NDArray[Any]
 Matrix = NDArray[np.float32]
@@ -209,8 +210,10 @@ def check_table(X: object) -> Table:
 
 
 def to_pandas(X: Any) -> Any:
-    """Convert a Polars frame or an Arrow table, and return anything else as it is."""
-    return X.to_pandas() if hasattr(X, "columns") and hasattr(X, "to_pandas") else X
+    """Convert Polars and Arrow data to pandas' default dtypes. Arrays are unchanged."""
+    if hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    return convert_to_default_dtypes(X)
 
 
 def sample_indices(row_count: int, max_count: int) -> Indices:

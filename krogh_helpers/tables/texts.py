@@ -6,9 +6,11 @@ import string
 import unicodedata
 from collections.abc import Iterable
 from numbers import Number
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api import types
 
@@ -25,6 +27,22 @@ FORMULA_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/]*[!?]|#N/?[ABDV]|Err:5\d\d")
 _REGULAR_CHARACTERS = string.ascii_letters + string.digits + ".,+-_/%()"
 _FULL_WIDTH_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SCALAR_TYPES = Number | np.bool_ | datetime.date | pd.Interval | pd.Period
+
+
+def convert_to_default_dtypes(data: Any) -> Any:
+    """Give pandas' Arrow types and nullable strings their default dtypes, in a copy."""
+    if isinstance(data, pd.DataFrame):
+        data = data.copy(deep=False)
+        for index, dtype in enumerate(data.dtypes):
+            if isinstance(dtype, pd.ArrowDtype | pd.StringDtype):
+                data.isetitem(index, convert_to_default_dtypes(data.iloc[:, index]))
+    elif isinstance(data, pd.Series):
+        if isinstance(data.dtype, pd.StringDtype):
+            return data.astype("str")
+        if isinstance(data.dtype, pd.ArrowDtype):
+            converted = pa.array(data).to_pandas(date_as_object=False)
+            return converted.set_axis(data.index).rename(data.name)
+    return data
 
 
 def normalize_cell(cell: object) -> str:
