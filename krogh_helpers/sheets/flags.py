@@ -34,7 +34,7 @@ def parse_goals(args: Namespace) -> tuple[list[str], list[Goal]]:
     for name, goal in declared:
         key = normalize_name(name)
         if goals.get(key) not in (None, goal):
-            raise ValueError(f"{name!r} has two goals that clash; give it one")
+            raise ValueError(f"{name!r} has two conflicting goals; give it one")
         names[key], goals[key] = name, goal
     return list(names.values()), list(goals.values())
 

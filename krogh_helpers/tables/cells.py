@@ -130,13 +130,13 @@ def parse_numbers(
     cells: Cells,
     cell_type: CellType,
     span: Span | None = None,
-    remedy: str | None = None,
+    error_hint: str | None = None,
 ) -> Array:
     """Return a column of numbers or dates as floats, with NaN where a cell is missing.
 
     Dates are seconds since 1970. Cells that prove their own notation are parsed by it,
     and others by `cell_type`. The `span` of the column's known values guards against
-    reading 1.250 as 1250. An invalid cell raises a ValueError that ends with `remedy`.
+    reading 1.250 as 1250. An invalid cell raises a ValueError that ends with `error_hint`.
     """
     if cells.dtype.kind in "Mm":
         return dates.convert_to_seconds(pd.Series(cells))
@@ -147,7 +147,7 @@ def parse_numbers(
     elif cell_type in DATE_TYPES:
         values = _parse_date_cells(name, cells, cell_type)
     else:
-        values = _parse_number_cells(name, cells, cell_type, span, remedy)
+        values = _parse_number_cells(name, cells, cell_type, span, error_hint)
     if np.isinf(values).any():
         position = _describe_position(cells, np.isinf(values))
         raise ValueError(f"column {name!r} holds infinity, {position}")
@@ -223,7 +223,7 @@ def _parse_number_cells(
     cells: Cells,
     cell_type: CellType,
     span: Span | None,
-    remedy: str | None,
+    error_hint: str | None,
 ) -> Array:
     texts = _sample_notation(cells)
     valid = numerals.find_valid_separators(texts)
@@ -234,12 +234,12 @@ def _parse_number_cells(
     if "percent" not in cell_type:
         is_invalid |= is_percent
     if is_invalid.any():
-        remedy = (
-            remedy or "correct or empty that cell, or declare the column a category"
+        error_hint = (
+            error_hint or "correct or empty that cell, or declare the column a category"
         )
         raise ValueError(
             f"column {name!r} holds numbers, but {_describe_cell(cells, is_invalid)} is "
-            f"not written like one; {remedy}"
+            f"not written like one; {error_hint}"
         )
     if "percent" in cell_type:
         bare_span = compute_span(values[~is_percent])

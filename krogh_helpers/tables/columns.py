@@ -18,7 +18,7 @@ MIN_NOVELTY = 3  # standard deviations between a novel value and the known ones
 # Tuned: widths of the central 80% beyond which a value sets no scale.
 _OUTLIER_WIDTHS = 4
 _RELATIVE_TOLERANCE = 1e-14  # 0.1 + 0.2 is 0.3. Elsewhere single precision hides this
-_OFTEN_MISSING = 0.25  # tuned: from this share on, the hold-outs show what a gap costs
+_OFTEN_MISSING = 0.25  # tuned: from this share on, hold-outs show what imputing costs
 
 
 class EncodedColumn(NamedTuple):

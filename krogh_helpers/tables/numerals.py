@@ -68,7 +68,7 @@ def find_valid_separators(texts: Sequence[str]) -> list[str]:
 def find_evident_separator(texts: Sequence[str]) -> str | None:
     """Return the decimal separator that a column's distinct texts prove, if any.
 
-    One stray cell among many is no proof.
+    A single cell among many is insufficient.
     """
     numbers = list(filter(is_number, texts))
     valid = find_valid_separators(numbers)
@@ -95,7 +95,7 @@ def infer_separator(
         return "," if set(table_separators) == {","} else "."
     symbol = ambiguous[0][1]
     other_symbol = "," if symbol == "." else "."
-    # Whoever writes 800 without decimals would write 1.2, not 1.200.
+    # If 800 has no decimals, then 1.200 is probably not a padded 1.2.
     integers = [int(text) for text in numbers if re.fullmatch(r"\d{1,3}", text)]
     is_padded = bool(integers) and any(match[0].endswith("0") for match in ambiguous)
     suggests_thousands = is_padded or max(integers, default=0) >= 100

@@ -47,12 +47,12 @@ def parse_column(
     name: Hashable,
     parts: Sequence[ColumnPart],
     content: Content | None = None,
-    remedy: str | None = None,
+    error_hint: str | None = None,
 ) -> ParsedColumn:
     """Parse a column as `content`, which is inferred if it is None.
 
     A part whose notation is ambiguous takes that of the first unambiguous part.
-    `remedy` ends the message about a cell that is not a number.
+    `error_hint` ends the message about a cell that is not a number.
     """
     if content in (None, "category"):
         cells = pd.concat([part.cells for part in parts], ignore_index=True)
@@ -81,7 +81,7 @@ def parse_column(
             cells = parts[index].cells
             if content == "date" and cells.dtype.kind in "iuf":
                 cells = cells.astype(object)  # so that they are invalid, not seconds
-            numbers[rows] = parse_numbers(name, cells, cell_type, span, remedy)
+            numbers[rows] = parse_numbers(name, cells, cell_type, span, error_hint)
         foreign_mask[rows] = cell_type != column_type
     return ParsedColumn(
         pd.Series(numbers, name=name, copy=False), column_type, foreign_mask

@@ -8,7 +8,7 @@ from .cells import infer_cell_type, infer_content, parse_numbers
 from .encoder import to_pandas
 from .texts import Cells, factorize_cells
 
-_REMEDY = "write one number there, or leave the row out"
+_ERROR_HINT = "write one number there, or leave the row out"
 
 
 def parse_targets(y: object, row_count: int) -> Array:
@@ -26,7 +26,7 @@ def parse_targets(y: object, row_count: int) -> Array:
         name = name if isinstance(name, str) else "y"
         check_holds_numbers(name, cells)
         values = parse_numbers(
-            name, cells, infer_cell_type(name, cells), remedy=_REMEDY
+            name, cells, infer_cell_type(name, cells), error_hint=_ERROR_HINT
         )
         if np.isnan(values).any():
             raise ValueError(
