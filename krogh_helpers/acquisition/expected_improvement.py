@@ -12,7 +12,7 @@ the samples in which it meets them, and only measured rows that meet them are in
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -47,166 +47,141 @@ class PosteriorModel(Protocol):
     def predict_measurements(self, rows: Rows, joint: bool) -> list[Posterior]: ...
 
 
-#: Each model with all rows as its encoder gives them. Their outputs match the goals.
-type Models = Sequence[tuple[PosteriorModel, Rows]]
+@dataclass(frozen=True)
+class SearchProblem:
+    """The models, goals and results of a search. Indices are those of the models' rows.
+
+    Attributes
+    ----------
+    models
+        Each model with all rows as its encoder gives them.
+    goals, limits
+        For each output of the models: its goal or None, and its (low, high).
+    results
+        The results so far, of shape (rows, outputs).
+    is_incumbent
+        A mask of the `results` that a pick has to beat.
+    pending
+        The indices of the rows that count as picked already.
+    """
+
+    models: Sequence[tuple[PosteriorModel, Rows]]
+    goals: Sequence[Goal]
+    limits: Array
+    results: Array
+    is_incumbent: NDArray[np.bool_]
+    pending: Indices
+
+    @property
+    def has_limits(self) -> bool:
+        """Whether any output has a finite limit."""
+        return bool(np.isfinite(self.limits).any())
+
+    def predict_values(self, indices: Indices, joint: bool) -> list[Posterior]:
+        """Return each output's posterior of the true values."""
+        return [
+            posterior
+            for model, rows in self.models
+            for posterior in model.predict_values(rows[indices], joint)
+        ]
+
+    def predict_measurements(self, indices: Indices, joint: bool) -> list[Posterior]:
+        """Return each output's distribution of new measurements."""
+        return [
+            posterior
+            for model, rows in self.models
+            for posterior in model.predict_measurements(rows[indices], joint)
+        ]
 
 
-class Limits(NamedTuple):
-    """`bounds` has (low, high) for each output. `is_met` is a mask of the measured rows."""
-
-    bounds: Array
-    is_met: NDArray[np.bool_]
-
-
-class Search(NamedTuple):
-    """A batch, and what to expect of it.
+class Prospects(NamedTuple):
+    """What to expect of a batch.
 
     Attributes
     ----------
     probabilities
-        For each pick, that it will meet the limits and that no measured row that meets
-        them will be as good in every goal.
+        For each pick, that it will meet the limits and that no incumbent will be as
+        good in every goal.
     batch_probability
         That this holds for at least one pick.
     expected_gain
         The batch's expected improvement, in standard deviations of the results.
     feasibility
-        For each pick, the probability that it will meet the limits; None without limits.
-    exploratory_count
-        How many picks, at the end, were chosen to improve the model instead.
-    shortlist
-        The most promising rows of a large pool; None if it was not cut.
+        For each pick, the probability that it will meet the limits.
     """
 
-    picks: Indices
     probabilities: Array
     batch_probability: float
     expected_gain: float
-    feasibility: Array | None = None
-    exploratory_count: int = 0
-    shortlist: Indices | None = None
+    feasibility: Array
 
 
 def select_improving_batch(
-    models: Models,
-    goals: Sequence[Goal],
-    measured: Array,
-    pool: Indices,
-    pending: Indices,
-    n: int,
-    limits: Limits | None = None,
-    positions: Array | None = None,
+    problem: SearchProblem, pool: Indices, n: int, positions: Array | None = None
 ) -> Indices:
     """Return `n` of the indices in `pool`, best first.
 
-    Parameters
-    ----------
-    measured
-        The results so far, of shape (rows, outputs).
-    pending
-        Indices that count as picked already.
-    positions
-        Coordinates of all rows, of shape (rows, inputs). If given, any two picks differ
-        by at least 1 in some coordinate, and the batch ends early when no such row adds
-        `_MIN_GAIN`.
+    `positions` has coordinates of all rows, of shape (rows, inputs). If it is given, any
+    two picks differ by at least 1 in some coordinate, and the batch ends early when no
+    such row adds `_MIN_GAIN`.
     """
-    shortlist = screen_pool(
-        models, goals, measured, pool, max(_SHORTLIST_SIZE, n), limits
-    )
-    indices = np.append(shortlist, pending[-_SHORTLIST_SIZE:])
-    joint = n <= _SHORTLIST_SIZE
-    gains = _sample_gains(
-        models, goals, measured, limits, indices, _SAMPLE_COUNT, joint
-    )
+    shortlist = screen_pool(problem, pool, max(_SHORTLIST_SIZE, n))
+    indices = np.append(shortlist, problem.pending[-_SHORTLIST_SIZE:])
+    gains = _sample_gains(problem, indices, _SAMPLE_COUNT, joint=n <= _SHORTLIST_SIZE)
     candidate_gains, pending_gains = np.hsplit(gains, [len(shortlist)])
     reached = pending_gains.max(axis=1, initial=0)
     positions = None if positions is None else positions[shortlist]
     return shortlist[_select_greedily(candidate_gains, reached, n, positions)]
 
 
-def screen_pool(
-    models: Models,
-    goals: Sequence[Goal],
-    measured: Array,
-    pool: Indices,
-    size: int,
-    limits: Limits | None = None,
-) -> Indices:
+def screen_pool(problem: SearchProblem, pool: Indices, size: int) -> Indices:
     """Return the `size` indices in `pool` with the most expected improvement on their own."""
     if len(pool) <= min(size, _SHORTLIST_SIZE):
         return pool
-    sample_gains = partial(_sample_gains, models, goals, measured, limits)
     means = [
-        sample_gains(chunk, _SCREENING_SAMPLE_COUNT, joint=False).mean(axis=0)
+        _sample_gains(problem, chunk, _SCREENING_SAMPLE_COUNT, joint=False).mean(axis=0)
         for chunk in np.array_split(pool, len(pool) // _CHUNK_ROW_COUNT + 1)
     ]
     return pool[np.argsort(-np.concatenate(means), kind="stable")[:size]]
 
 
-def evaluate_batch(
-    models: Models,
-    goals: Sequence[Goal],
-    measured: Array,
-    picks: Indices,
-    limits: Limits | None = None,
-) -> Search:
+def evaluate_batch(problem: SearchProblem, picks: Indices) -> Prospects:
     """Return what to expect of the picks' measurements, by the model of their intervals."""
-    joint = len(picks) <= _SHORTLIST_SIZE
-    posteriors = [
-        posterior
-        for model, rows in models
-        for posterior in model.predict_measurements(rows[picks], joint)
-    ]
+    posteriors = problem.predict_measurements(picks, len(picks) <= _SHORTLIST_SIZE)
     samples = _sample_posteriors(posteriors, _SAMPLE_COUNT, is_stratified=True)
-    objectives = _compute_objectives(samples, goals)
-    results = _compute_objectives(list(measured.T), goals)
-    is_feasible, incumbents = np.ones((_SAMPLE_COUNT, len(picks)), bool), results
-    if limits:
-        is_feasible = _compute_violations(samples, measured, limits) == 0
-        incumbents = results[:, limits.is_met]
+    objectives = _compute_objectives(samples, problem.goals)
+    results = _compute_objectives(list(problem.results.T), problem.goals)
+    incumbents = results[:, problem.is_incumbent]
+    is_feasible = _compute_violations(samples, problem) == 0
     improves = is_feasible.copy()
     for result in incumbents.T[find_pareto_front(incumbents)]:
         improves &= (objectives > result[:, None, None]).any(axis=0)
-    gains = is_feasible * _compute_excess(objectives, results, limits).clip(0)
-    return Search(
-        picks,
+    gains = is_feasible * _compute_excess(objectives, problem).clip(0)
+    return Prospects(
         probabilities=improves.mean(axis=0),
         batch_probability=float(improves.any(axis=1).mean()),
         expected_gain=float(gains.max(axis=1).mean()),
-        feasibility=is_feasible.mean(axis=0) if limits else None,
+        feasibility=is_feasible.mean(axis=0),
     )
 
 
 def _sample_gains(
-    models: Models,
-    goals: Sequence[Goal],
-    measured: Array,
-    limits: Limits | None,
-    indices: Indices,
-    sample_count: int,
-    joint: bool,
+    problem: SearchProblem, indices: Indices, sample_count: int, joint: bool
 ) -> Array:
     """Return (sample_count, rows): each row's improvement in each posterior sample."""
-    posteriors = [
-        posterior
-        for model, rows in models
-        for posterior in model.predict_values(rows[indices], joint)
-    ]
-    samples = _sample_posteriors(posteriors, sample_count)
-    results = _compute_objectives(list(measured.T), goals)
-    excess = _compute_excess(_compute_objectives(samples, goals), results, limits)
+    samples = _sample_posteriors(problem.predict_values(indices, joint), sample_count)
+    excess = _compute_excess(_compute_objectives(samples, problem.goals), problem)
     gains = (excess + np.sqrt(excess**2 + _SMOOTHING**2)) / 2  # a smooth max(0, x)
-    if limits:
-        violations = _compute_violations(samples, measured, limits)
-        gains /= 1 + (violations / _LIMIT_SMOOTHING) ** 2
+    if problem.has_limits:
+        gains /= 1 + (_compute_violations(samples, problem) / _LIMIT_SMOOTHING) ** 2
     return gains
 
 
-def _compute_violations(samples: list[Array], measured: Array, limits: Limits) -> Array:
+def _compute_violations(samples: list[Array], problem: SearchProblem) -> Array:
     """Return (samples, rows): the summed distance to the limits, in standard deviations."""
-    outputs = zip(samples, limits.bounds, measured.std(axis=0), strict=True)
+    outputs = zip(samples, problem.limits, problem.results.std(axis=0), strict=True)
     return np.sum(
-        [np.abs(y - y.clip(*bounds)) / (std or 1) for y, bounds, std in outputs], axis=0
+        [np.abs(y - y.clip(*limit)) / (std or 1) for y, limit, std in outputs], axis=0
     )
 
 
@@ -242,11 +217,12 @@ def _sample_posteriors(
     return samples
 
 
-def _compute_excess(objectives: Array, results: Array, limits: Limits | None) -> Array:
+def _compute_excess(objectives: Array, problem: SearchProblem) -> Array:
     """Return (samples, rows): how far each row lies above the incumbent in each sample.
 
-    `objectives` has shape (goals, samples, rows), and `results` (goals, measured rows).
+    `objectives` has shape (goals, samples, rows).
     """
+    results = _compute_objectives(list(problem.results.T), problem.goals)
     directions = np.abs(np.random.default_rng(0).normal(size=objectives.shape[:2]))
     directions /= np.linalg.norm(directions, axis=0)
     worst, std = results.min(axis=1)[:, None, None], results.std(axis=1)[:, None, None]
@@ -258,9 +234,9 @@ def _compute_excess(objectives: Array, results: Array, limits: Limits | None) ->
         # How far a row reaches in the sample's direction; the power makes that a volume.
         return (heights.clip(0) / directions[..., None]).min(axis=0) ** len(heights)
 
-    if limits and not limits.is_met.any():  # then even the worst feasible row is a gain
+    if not problem.is_incumbent.any():  # then even the worst feasible row is a gain
         return 1 + scalarize_objectives(objectives).clip(0)
-    incumbents = results[:, limits.is_met] if limits else results
+    incumbents = results[:, problem.is_incumbent]
     incumbent = scalarize_objectives(incumbents[:, None]).max(axis=1, keepdims=True)
     return scalarize_objectives(objectives) - incumbent
 
@@ -268,13 +244,13 @@ def _compute_excess(objectives: Array, results: Array, limits: Limits | None) ->
 def _select_greedily(
     gains: Array, reached: Array, n: int, positions: Array | None
 ) -> Indices:
-    """Pick the rows that add most to the gain `reached`; ties go by a row's own gain."""
+    """Pick the rows that add most to the gain `reached`; ties go by a row's mean gain."""
     picks: list[int] = []
-    own_gains, is_excluded = gains.mean(axis=0), np.zeros(gains.shape[1], bool)
+    mean_gains, is_excluded = gains.mean(axis=0), np.zeros(gains.shape[1], bool)
     while len(picks) < n:
         added = (gains - reached[:, None]).clip(0).mean(axis=0)
         added[is_excluded] = -np.inf
-        order = np.lexsort([-own_gains, -added])
+        order = np.lexsort([-mean_gains, -added])
         count = 1 if len(picks) < _MAX_GREEDY_PICK_COUNT else n - len(picks)
         if positions is not None:
             if picks and (added[order[0]] < _MIN_GAIN or count > 1):

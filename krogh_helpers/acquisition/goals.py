@@ -10,6 +10,8 @@ from .._validation import Array, Indices
 
 type Goal = Literal["max", "min"] | float | None
 
+NO_LIMIT = (-np.inf, np.inf)
+
 
 def check_goals(goal: Any, output_count: int) -> list[Goal]:
     """Return a goal for each output; None where there is none."""
@@ -18,12 +20,14 @@ def check_goals(goal: Any, output_count: int) -> list[Goal]:
         raise ValueError(
             f"goal must have one entry for each of {output_count} outcome(s); got {goal!r}"
         )
-    for each in goals:
-        is_number = isinstance(each, Real) and not isinstance(each, bool)
-        is_keyword = each is None or (isinstance(each, str) and each in ("max", "min"))
-        if not (is_keyword or (is_number and np.isfinite(each))):
+    for entry in goals:
+        is_number = isinstance(entry, Real) and not isinstance(entry, bool)
+        is_keyword = entry is None or (
+            isinstance(entry, str) and entry in ("max", "min")
+        )
+        if not (is_keyword or (is_number and np.isfinite(entry))):
             raise ValueError(
-                f"goal must be 'max', 'min' or a value to hit; got {each!r}"
+                f"goal must be 'max', 'min' or a value to hit; got {entry!r}"
             )
     return goals
 

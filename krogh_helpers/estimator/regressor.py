@@ -13,10 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._validation import Array, Indices, check_integer
-from ..acquisition.candidates import split_new_candidates
-from ..acquisition.expected_improvement import select_improving_batch
-from ..acquisition.goals import check_goals, has_goal, lift_bounds
-from ..acquisition.variance_reduction import select_informative_batch
+from ..acquisition.batches import TargetModel, select_batch, split_new_candidates
+from ..acquisition.expected_improvement import SearchProblem
+from ..acquisition.goals import NO_LIMIT, check_goals, has_goal, lift_bounds
 from ..members.base import Masks
 from ..members.selection import (
     get_named_estimators,
@@ -337,10 +336,10 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             rows = rows.append_rows(self._encode_table(pending))
         hashes = pd.concat([rows.hash_rows(), ensemble.labelled.hash_rows()])
         ends = [pool_size, len(rows)]
-        pool, waiting, labelled = np.split(np.arange(len(hashes)), ends)
-        waiting = split_new_candidates(hashes, waiting, labelled)[0]
+        pool, pending_indices, labelled = np.split(np.arange(len(hashes)), ends)
+        pending_indices = split_new_candidates(hashes, pending_indices, labelled)[0]
         new, duplicates = split_new_candidates(
-            hashes, pool, np.append(waiting, labelled)
+            hashes, pool, np.append(pending_indices, labelled)
         )
         if check_integer("n", n, 1) > len(new) + len(duplicates):
             raise ValueError(
@@ -349,15 +348,22 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             )
 
         count = min(n, len(new))
-        if has_goal(goals):
-            models = [(SearchPosterior.from_ensemble(ensemble, goals), rows)]
-            results = ensemble.targets[np.isfinite(ensemble.targets).all(axis=1)]
-            picks = select_improving_batch(models, goals, results, new, waiting, count)
-        elif rule == "ambiguity":
+        if rule == "ambiguity":
             ambiguity = ensemble.compute_ambiguity(rows[new])
             picks = new[np.argsort(-ambiguity, kind="stable")[:count]]
         else:
-            picks = select_informative_batch(ensemble, rows, new, waiting, count)
+            model, problem = TargetModel(ensemble, rows, pending_indices), None
+            if has_goal(goals):
+                results = ensemble.targets[np.isfinite(ensemble.targets).all(axis=1)]
+                problem = SearchProblem(
+                    [(SearchPosterior.from_ensemble(ensemble, goals), rows)],
+                    goals,
+                    np.array([NO_LIMIT] * len(goals)),
+                    results,
+                    np.ones(len(results), bool),
+                    pending_indices,
+                )
+            picks = select_batch([model], problem, new, count).picks
         return np.append(picks, duplicates[: n - count])
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

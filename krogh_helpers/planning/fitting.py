@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from .._validation import Array, Indices
+from ..acquisition.batches import SHORTLIST_SIZE
 from ..acquisition.goals import Goal, compute_objective
 from ..estimator.error import ErrorEstimate, PoolTooFar, estimate_ensemble_error
 from ..estimator.groups import infer_groups
@@ -20,8 +21,8 @@ from .experiments import Experiments
 # Tuned: with fewer, a space-filling batch serves better than a model.
 MIN_LABEL_COUNT = 10
 _COVERAGE = 0.9
-# Limits on time and memory: the rows that stand for a pool, and that all members predict.
-_SAMPLE_ROW_COUNT, SHORTLIST_SIZE, _CHUNK_ROW_COUNT = 2000, 10_000, 50_000
+# Limits on time and memory: the rows that stand for a pool, and those predicted at once.
+_SAMPLE_ROW_COUNT, _CHUNK_ROW_COUNT = 2000, 50_000
 
 
 @dataclass(frozen=True)

@@ -150,7 +150,7 @@ class _Loop:
         template = self.model or make_default_model(experiments, has_goal(goals))
         size = min(self.batch_size, self.budget - len(self.records))
         plan = plan_batch(experiments, size, [template], [goals])
-        return plan.fits[0], plan.picks - len(tried)
+        return plan.fits[0], plan.batch.picks - len(tried)
 
     def _has_reached_target(self, fit: TargetFit) -> bool:
         if self.target_error is None or fit.distance_error:

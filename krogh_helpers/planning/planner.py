@@ -9,20 +9,23 @@ import pandas as pd
 from sklearn.base import clone
 
 from .._validation import Indices
-from ..acquisition.candidates import split_new_candidates
-from ..acquisition.expected_improvement import Search
-from ..acquisition.goals import Goal, has_goal, lift_bounds
-from ..acquisition.variance_reduction import (
-    select_informative_batch,
-    select_space_filling_batch,
+from ..acquisition.batches import (
+    Batch,
+    Geometry,
+    TargetModel,
+    select_batch,
+    split_new_candidates,
 )
+from ..acquisition.expected_improvement import Prospects, evaluate_batch
+from ..acquisition.goals import Goal, has_goal, lift_bounds
+from ..acquisition.variance_reduction import select_space_filling_batch
 from ..estimator.regressor import EnsembleRegressor
 from ..estimator.transform import resolve_bounds
 from ..members.selection import KERNELS
 from .constraints import Limit
 from .experiments import Experiments, RowStatus
 from .fitting import TargetFit, encode_for_targets, fit_target
-from .search import search_batch
+from .search import build_search_problem
 from .space import SearchSpace
 
 # Up to this many labels, a search is as good without the networks, and starts sooner.
@@ -37,18 +40,19 @@ class Plan:
     ----------
     fits
         One for each table of targets; None if it has too few labels, or only equal ones.
-    picks
-        Candidates with new design points, best first.
+    batch
+        Candidates with new design points.
     replicates
         The other candidates, except those that match a pending or failed row.
-    search
-        What to expect of the picks, if they were chosen for goals.
+    prospects
+        What to expect of the picks, if they were chosen for goals. Their `feasibility`
+        is NaN if a target with a limit has no model.
     """
 
     fits: list[TargetFit | None]
-    picks: Indices
+    batch: Batch
     replicates: Indices
-    search: Search | None
+    prospects: Prospects | None
 
 
 def make_default_model(
@@ -80,9 +84,9 @@ def plan_batch(
             "a limit on an outcome needs a goal, for it or for another outcome"
         )
     candidates = experiments.find_rows(RowStatus.CANDIDATE)
-    unlabelled = experiments.find_rows(RowStatus.PENDING, RowStatus.FAILED)
-    tried = np.append(experiments.find_rows(RowStatus.MEASURED), unlabelled)
-    encoded = [encode_for_targets(experiments, each) for each in experiments.targets]
+    unlabeled = experiments.find_rows(RowStatus.PENDING, RowStatus.FAILED)
+    tried = np.append(experiments.find_rows(RowStatus.MEASURED), unlabeled)
+    encoded = [encode_for_targets(experiments, y) for y in experiments.targets]
     rows = next(filter(None, encoded), None)
     if rows is None:  # an encoder of all rows still tells how far apart they are
         rows = experiments.encode_rows(np.append(tried, candidates)).drop_table()
@@ -97,18 +101,27 @@ def plan_batch(
                 experiments, targets, template, new, encoded[index]
             )
 
-    count, search = min(n, len(new)), None
-    if count and any(
-        fit and has_goal(own) for fit, own in zip(fits, goals, strict=True)
-    ):
-        search = search_batch(experiments, fits, goals, limits, space, new, count)
-        picks = search.picks
-    elif any(fits):
-        picks = _select_in_turns(list(filter(None, fits)), new, tried, count)
+    count, problem, prospects = min(n, len(new)), None, None
+    models = [
+        TargetModel(fit.model.ensemble_, fit.rows, np.setdiff1d(tried, fit.labelled))
+        for fit in filter(None, fits)
+    ]
+    if count and models:
+        problem = build_search_problem(
+            experiments, fits, goals, limits, new if space else None
+        )
+        geometry = None
+        if space:
+            geometry = Geometry(space.compute_positions(experiments.inputs, new), tried)
+        batch = select_batch(models, problem, new, count, geometry)
     else:
-        picks = select_space_filling_batch(rows, new, rows[tried], count)
-    allowed = candidates[~hashes.iloc[candidates].isin(hashes.iloc[unlabelled])]
-    return Plan(fits, picks, allowed[~np.isin(allowed, picks)], search)
+        batch = Batch(select_space_filling_batch(rows, new, rows[tried], count))
+    if problem:
+        prospects = evaluate_batch(problem, batch.picks)
+        if any(limit and not fit for fit, limit in zip(fits, limits, strict=True)):
+            prospects = prospects._replace(feasibility=np.full(count, np.nan))
+    allowed = candidates[~hashes.iloc[candidates].isin(hashes.iloc[unlabeled])]
+    return Plan(fits, batch, allowed[~np.isin(allowed, batch.picks)], prospects)
 
 
 def _allow_aims(
@@ -121,19 +134,3 @@ def _allow_aims(
     if (lifted == bounds).all():
         return template
     return clone(template).set_params(bounds=lifted.tolist())
-
-
-def _select_in_turns(
-    fits: list[TargetFit], pool: Indices, tried: Indices, n: int
-) -> Indices:
-    """Let each model pick its share of `n`, around the picks before it."""
-    picks = pool[:0]
-    for fit, share in zip(fits, np.array_split(np.arange(n), len(fits)), strict=True):
-        # Rows that lack this target were tried too.
-        pending = np.append(np.setdiff1d(tried, fit.labelled), picks)
-        remaining = pool[~np.isin(pool, picks)]
-        chosen = select_informative_batch(
-            fit.model.ensemble_, fit.rows, remaining, pending, len(share)
-        )
-        picks = np.append(picks, chosen)
-    return picks

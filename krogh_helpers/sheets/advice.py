@@ -221,8 +221,10 @@ def advise(
         for name, target_goal, fit in zip(targets, goals, plan.fits, strict=True)
     }
     # A candidate with a measured setting is a replicate only if the sheet itself plans it.
-    replicate_count = n - len(plan.picks) if candidates is None and not specs else 0
-    rows = np.append(plan.picks, plan.replicates[:replicate_count])
+    replicate_count = (
+        n - len(plan.batch.picks) if candidates is None and not specs else 0
+    )
+    rows = np.append(plan.batch.picks, plan.replicates[:replicate_count])
     results = Results(schema, space, limits, plan, outcomes)
     picks = results.build_picks(rows)
     return Advice(

@@ -10,6 +10,7 @@ from ..acquisition.goals import compute_objective, find_pareto_front
 from ..estimator.error import format_number
 from ..planning.experiments import RowStatus
 from ..planning.fitting import MIN_LABEL_COUNT, TargetFit
+from ..tables.encoder import hash_design_points
 from .display import (
     MAX_LISTED_COUNT,
     Report,
@@ -256,10 +257,10 @@ def _describe_error(schema: Schema, outcome: Outcome, fit: TargetFit) -> Iterato
 
 def _describe_replicates(outcome: Outcome) -> str:
     """Give the pooled standard deviation among rows with equal inputs, if there are any."""
-    settings = pd.util.hash_pandas_object(outcome.inputs, index=False).to_numpy()
+    design_points = hash_design_points(outcome.inputs).to_numpy()
     labels = outcome.measured.reset_index(drop=True)
-    residuals = labels - labels.groupby(settings).transform("mean")
-    repeat_count = len(labels) - len(set(settings))
+    residuals = labels - labels.groupby(design_points).transform("mean")
+    repeat_count = len(labels) - len(set(design_points))
     if repeat_count < 2:
         return ""
     scatter = np.sqrt(np.square(residuals).sum() / repeat_count)
@@ -318,26 +319,26 @@ def _describe_picks(results: Results, picks: pd.DataFrame, n: int) -> Report:
             text += " Rows marked pending are never suggested; to offer one, empty its target."
         return [text]
     heading = _describe_strategy(results)
-    if plan.search and (count := plan.search.exploratory_count):
+    if count := plan.batch.exploratory_count:
         heading += (
             f" The last {count} explore instead, since no other distinguishable setting "
             "is expected to add an improvement."
         )
-    if count := len(picks) - len(plan.picks):
+    if count := len(picks) - len(plan.batch.picks):
         heading += f" The last {count} are meant as repeats: no new setting is left."
     report: Report = [heading, *_select_columns(results, picks)]
     if len(picks) < n:
         report.append(f"That is fewer than {n}: no other candidate is left.")
-    if search := plan.search:
-        percent = min(round(100 * search.batch_probability), 99)
+    if prospects := plan.prospects:
+        percent = min(round(100 * prospects.batch_probability), 99)
         text = (
             f"The chance that at least one of them beats the best so far is {percent}%."
         )
         if any(map(_is_best_an_outlier, results.outcomes.values())):
             text += " That result is an outlier, and the picks follow it up: check it first."
         elif (
-            search.batch_probability < _MIN_PROBABILITY
-            or search.expected_gain < _MIN_GAIN
+            prospects.batch_probability < _MIN_PROBABILITY
+            or prospects.expected_gain < _MIN_GAIN
         ):
             text += " Little is left to gain among these candidates, as far as the model knows."
         report.append(text)
@@ -355,7 +356,7 @@ def _describe_strategy(results: Results) -> str:
     outcomes = list(results.outcomes.values())
     if not any(results.plan.fits):
         return f"{_describe_missing_model(outcomes[0])} These are spread out, to start with."
-    if not results.plan.search:
+    if not results.plan.prospects:
         text = "They are chosen to improve the model, not to find the best outcome"
         if all(outcome.goal is None for outcome in outcomes):
             option = results.schema.declared.format_option("goal")
@@ -370,7 +371,7 @@ def _describe_strategy(results: Results) -> str:
             "Together they promise the most improvement on the best so far, and chance is "
             "each one's probability of beating it"
         )
-    if results.plan.search and results.limits:
+    if results.plan.prospects and results.limits:
         text += (
             ", within the limits; feasibility is its probability of meeting the limits"
         )
@@ -382,9 +383,9 @@ def _describe_strategy(results: Results) -> str:
 def _describe_extremes(results: Results) -> Iterator[str | pd.DataFrame]:
     """Show the best predictions among the candidates that are neither pending nor failed."""
     plan = results.plan
-    rows = np.sort(np.append(plan.picks, plan.replicates))
-    if len(plan.fits) == 1 and plan.search and plan.search.shortlist is not None:
-        rows = plan.search.shortlist  # the search has predicted the whole pool already
+    rows = np.sort(np.append(plan.batch.picks, plan.replicates))
+    if len(plan.fits) == 1 and plan.batch.shortlist is not None:
+        rows = plan.batch.shortlist  # the search has predicted the whole pool already
     for (name, outcome), fit in zip(results.outcomes.items(), plan.fits, strict=True):
         if fit is None or not len(rows):
             continue

@@ -52,14 +52,12 @@ class Results:
 
     def build_picks(self, rows: Indices) -> pd.DataFrame:
         """Return `build_table` with the search's probabilities, which replicates lack."""
-        table, search = self.build_table(rows), self.plan.search
-        columns = (
-            {"chance": search.probabilities, "feasibility": search.feasibility}
-            if search
-            else {}
-        )
-        for name, probabilities in columns.items():
-            if probabilities is not None:
+        table = self.build_table(rows)
+        if prospects := self.plan.prospects:
+            columns = {"chance": prospects.probabilities}
+            if self.limits:
+                columns["feasibility"] = prospects.feasibility
+            for name, probabilities in columns.items():
                 padded = pd.Series(probabilities).reindex(range(len(rows)))
                 table[make_unique_name(name, table)] = padded.round(2).to_numpy()
         return table

@@ -18,6 +18,7 @@ type Table = pd.DataFrame | NDArray[Any]
 Matrix = NDArray[np.float32]
 
 _MAX_MAGNITUDE = 1e30  # single precision has room above this for sums
+_DIGIT_COUNT = 12  # numbers that agree in so many digits are equal
 _TAIL = 3  # standard deviations beyond which features are compressed
 _CHUNK_ROW_COUNT = 50_000  # rows hashed at once; a limit on memory
 
@@ -214,6 +215,21 @@ def to_pandas(X: Any) -> Any:
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     return convert_to_default_dtypes(X)
+
+
+def hash_design_points(inputs: pd.DataFrame) -> pd.Series:
+    """Return a hash of each row of parsed `inputs`, for tables that have no encoder."""
+    return pd.util.hash_pandas_object(round_numbers(inputs), index=False)
+
+
+def round_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Round to `_DIGIT_COUNT` significant digits, so that 0.1 + 0.2 equals 0.3."""
+    rounded = table.copy(deep=False)
+    for name, values in table.select_dtypes("number").items():
+        exponents = np.floor(np.log10(values.abs().where(values != 0, 1)))
+        scales = 10 ** (_DIGIT_COUNT - 1 - exponents)
+        rounded[name] = (values * scales).round() / scales + 0.0
+    return rounded
 
 
 def sample_indices(row_count: int, max_count: int) -> Indices:

@@ -1,5 +1,6 @@
 import tracemalloc
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,8 @@ from sklearn.frozen import FrozenEstimator
 
 import krogh_helpers as kh
 from krogh_helpers.acquisition.expected_improvement import (
-    Limits,
     Posterior,
+    SearchProblem,
     evaluate_batch,
     select_improving_batch,
 )
@@ -52,12 +53,15 @@ class FixedModel:
 def run_search(model, goals, measured, n, pending=NO_ROWS, limit=None):
     """`limit` is the highest allowed value of the second output."""
     rows, measured = np.arange(len(model.stds)), np.array(measured, float)
-    models, pool, limits = [(model, rows)], np.delete(rows, pending), None
+    limits = np.tile([-np.inf, np.inf], (len(goals), 1))
     if limit is not None:
-        bounds = np.array([[-np.inf, np.inf], [-np.inf, limit]])
-        limits = Limits(bounds, measured[:, 1] <= limit)
-    picks = select_improving_batch(models, goals, measured, pool, pending, n, limits)
-    return evaluate_batch(models, goals, measured, picks, limits)
+        limits[1, 1] = limit
+    is_incumbent = (measured <= limits[:, 1]).all(axis=1)
+    problem = SearchProblem(
+        [(model, rows)], goals, limits, measured, is_incumbent, pending
+    )
+    picks = select_improving_batch(problem, np.delete(rows, pending), n)
+    return SimpleNamespace(picks=picks, **evaluate_batch(problem, picks)._asdict())
 
 
 def test_variance_can_outweigh_mean_and_probability_is_normal_tail():
@@ -67,7 +71,7 @@ def test_variance_can_outweigh_mean_and_probability_is_normal_tail():
     assert search.picks.tolist() == [1]
     assert search.probabilities[0] == pytest.approx(norm.sf(0.5), abs=0.001)
     assert search.batch_probability == search.probabilities[0]
-    assert search.feasibility is None
+    assert search.feasibility == 1
 
 
 def test_batch_skips_row_correlated_with_pick_or_pending_row():

@@ -50,7 +50,7 @@ def test_aim_lifts_an_inferred_bound_and_a_declared_one_raises():
     labels = (34 - 40 * inputs.speed[:40]).clip(0)
     assert make_plan(labels, inputs).fits[0].model.bounds_[0] == 0
     plan = make_plan(labels, inputs, goal=-8.0)
-    assert plan.fits[0].predict_table(plan.picks).prediction.min() < 0
+    assert plan.fits[0].predict_table(plan.batch.picks).prediction.min() < 0
     with pytest.raises(ValueError, match="outside the declared bounds"):
         make_plan(labels, inputs, goal=-8.0, bounds=(0, None))
 
@@ -58,7 +58,7 @@ def test_aim_lifts_an_inferred_bound_and_a_declared_one_raises():
 def test_opposite_changes_in_constant_inputs_are_a_new_design_point():
     blends = [(20, 20)] * 12 + [(30, 10)] * 12 + [(10, 30)] * 12
     inputs = pd.DataFrame(blends, dtype=float).assign(heat=np.tile(np.arange(12.0), 3))
-    assert len(make_plan(np.arange(12) + NOISE[:12], inputs, n=30).picks) == 24
+    assert len(make_plan(np.arange(12) + NOISE[:12], inputs, n=30).batch.picks) == 24
 
 
 def test_top_rows_of_a_screened_pool_are_the_best_predictions(monkeypatch):
@@ -77,12 +77,12 @@ def test_shortlist_of_a_search_keeps_the_picks_and_the_best_prediction(monkeypat
     )
     inputs = inputs.reset_index(drop=True)
     whole = make_plan(labels, inputs, goal="max")
-    monkeypatch.setattr("krogh_helpers.planning.search.SHORTLIST_SIZE", 1500)
+    monkeypatch.setattr("krogh_helpers.acquisition.batches.SHORTLIST_SIZE", 1500)
     plan = make_plan(labels, inputs, goal="max")
     (best,) = plan.fits[0].find_top_rows(np.arange(40, len(inputs)), "max", 1)
-    assert (whole.search.shortlist, len(plan.search.shortlist)) == (None, 1500)
-    assert plan.picks.tolist() == whole.picks.tolist()
-    assert best in plan.search.shortlist
+    assert (whole.batch.shortlist, len(plan.batch.shortlist)) == (None, 1500)
+    assert plan.batch.picks.tolist() == whole.batch.picks.tolist()
+    assert best in plan.batch.shortlist
 
 
 def test_beats_mean_tells_signal_from_noise():
@@ -93,7 +93,10 @@ def test_beats_mean_tells_signal_from_noise():
 def test_chance_agrees_with_each_interval():
     labels = INPUTS.speed[:40] + 2 * NOISE
     plan = make_plan(labels, goal="max", n=60)
-    table, chances = plan.fits[0].predict_table(plan.picks), plan.search.probabilities
+    table, chances = (
+        plan.fits[0].predict_table(plan.batch.picks),
+        plan.prospects.probabilities,
+    )
     is_beyond = (table.high < labels.max()).to_numpy()
     assert 0 < is_beyond.sum() < 60
     assert chances[is_beyond].max() <= 0.051

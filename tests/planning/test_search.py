@@ -12,7 +12,7 @@ from krogh_helpers.planning.space import build_search_space
 
 
 def plan_from_ranges(x, y, goals, specs, texts=(), n=8):
-    """Return the picks' inputs, and the search."""
+    """Return the picks' inputs, and the plan."""
     constraints, limits = parse_constraints(texts, str, list(y))
     space = build_search_space(specs, x, constraints)
     first = y.iloc[:, 0] * (-1 if goals[0] == "min" else 1)
@@ -28,7 +28,7 @@ def plan_from_ranges(x, y, goals, specs, texts=(), n=8):
     plan = plan_batch(
         experiments, n, templates, [[g] for g in goals], list(map(limits.get, y)), space
     )
-    return inputs.iloc[plan.picks], plan.search
+    return inputs.iloc[plan.batch.picks], plan
 
 
 def sample_inputs(seed, row_count=20):
@@ -44,15 +44,15 @@ def test_corner_optimum_gets_distinguishable_picks_and_exploration(n):
     x = sample_inputs(0)
     noise = np.random.default_rng(1).normal(0, 1, len(x))
     y = pd.DataFrame({"y": 2 * x.a - x.b + noise})
-    picks, search = plan_from_ranges(x, y, ["max"], SQUARE, n=n)
+    picks, plan = plan_from_ranges(x, y, ["max"], SQUARE, n=n)
     assert len(picks) == n
     assert picks.iloc[0].tolist() == pytest.approx([100, 0], abs=1)
     assert pdist(picks, "chebyshev").min() >= 4.99
     assert cdist(picks, x, "chebyshev").min() >= 0.99
-    assert n / 2 <= search.exploratory_count < n
+    assert n / 2 <= plan.batch.exploratory_count < n
 
 
-def test_batch_is_filled_when_few_distinguishable_settings_exist():
+def test_batch_is_filled_when_few_distinguishable_design_points_exist():
     x = sample_inputs(0)[["a"]]
     y = pd.DataFrame({"y": np.sin(x.a / 20)})
     picks, _ = plan_from_ranges(x, y, ["max"], {"a": (0, 100)}, n=40)
@@ -81,19 +81,19 @@ def test_picks_approach_limit_on_second_target(max_cost):
     y = pd.DataFrame({"y": x.a + x.b, "cost": 3 * x.a + x.b})
     assert (y.cost <= max_cost).any() == (max_cost == 150)
     texts = [f"cost <= {max_cost}"]
-    picks, search = plan_from_ranges(x, y, ["max", None], SQUARE, texts, n=4)
+    picks, plan = plan_from_ranges(x, y, ["max", None], SQUARE, texts, n=4)
     assert (3 * picks.a + picks.b).max() <= max_cost + 5
     optimum = min(max_cost, 100 + (max_cost - 100) / 3)
     assert (picks.a + picks.b).max() >= optimum - 3
-    assert search.batch_probability > 0.9
-    assert (search.probabilities <= search.feasibility).all()
+    assert plan.prospects.batch_probability > 0.9
+    assert (plan.prospects.probabilities <= plan.prospects.feasibility).all()
 
 
 def test_limit_without_model_has_unknown_feasibility():
     x = sample_inputs(3)
     y = pd.DataFrame({"y": x.a + x.b, "cost": x.a[:4]})
-    _, search = plan_from_ranges(x, y, ["max", None], SQUARE, ["cost <= 50"], n=2)
-    assert np.isnan(search.feasibility).all()
+    _, plan = plan_from_ranges(x, y, ["max", None], SQUARE, ["cost <= 50"], n=2)
+    assert np.isnan(plan.prospects.feasibility).all()
 
 
 def test_limit_without_goal_is_an_error():

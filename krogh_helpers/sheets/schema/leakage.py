@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from ..._validation import Array
+from ...tables.encoder import hash_design_points
 
 _MIN_LABEL_COUNT = 8  # fewer labels show no relation
 _MAX_P_VALUE = 0.01
@@ -78,13 +79,13 @@ def _is_placeholder(
 
 
 def is_crossed(column: pd.Series, others: pd.DataFrame) -> bool:
-    """Test whether settings of `others` mostly recur under other values of `column`."""
+    """Test whether design points of `others` mostly recur under other values of `column`."""
     values = column.dropna()[:_SAMPLE_SIZE]
     if others.empty:
         return True
-    settings = pd.util.hash_pandas_object(others.loc[values.index], index=False)
-    pairs = pd.DataFrame({"value": values, "setting": settings}).drop_duplicates()
-    return bool(pairs.setting.duplicated(keep=False).mean() > 0.5)
+    hashes = hash_design_points(others.loc[values.index])
+    pairs = pd.DataFrame({"value": values, "point": hashes}).drop_duplicates()
+    return bool(pairs.point.duplicated(keep=False).mean() > 0.5)
 
 
 def fit_linear_model(

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ...planning.experiments import RowStatus
 from ...tables.cells import Mask
+from ...tables.encoder import hash_design_points, round_numbers
 from .merging import Sheet
 from .rows import Statuses
 
-_DIGIT_COUNT = 12  # numbers that agree in so many digits are equal
 _PROGRESS = {
     RowStatus.CANDIDATE: 0,
     RowStatus.PENDING: 1,
@@ -43,7 +43,7 @@ def merge_duplicate_rows(
     Of a pair, the row that is further along is kept. A difference in `keys`, such as ids
     and dates, tells two results apart.
     """
-    labels, keys = targets.to_numpy(copy=True), _round_numbers(keys)
+    labels, keys = targets.to_numpy(copy=True), round_numbers(keys)
     progress = np.array([_PROGRESS.get(code, 0) for code in RowStatus])[status]
 
     def rank_pair(first: int, second: int) -> _Match | None:
@@ -58,7 +58,7 @@ def merge_duplicate_rows(
         return _Match.CONFLICT if is_same else None
 
     is_duplicate = np.zeros(len(status), bool)
-    for tables in _group_by_setting(sheet, inputs, status):
+    for tables in _group_by_design_point(sheet, inputs, status):
         kept: list[int] = []
         for later in tables:
             ranks = {(a, b): rank_pair(a, b) for a in kept for b in later}
@@ -84,23 +84,14 @@ def merge_duplicate_rows(
     return is_duplicate, pd.DataFrame(labels, columns=targets.columns)
 
 
-def _group_by_setting(
+def _group_by_design_point(
     sheet: Sheet, inputs: pd.DataFrame, status: Statuses
 ) -> Iterator[list[list[int]]]:
-    """For each setting that several tables have, yield each table's rows with it."""
-    hashes = pd.util.hash_pandas_object(_round_numbers(inputs), index=False)
-    rows = pd.DataFrame({"setting": hashes, "source": sheet.source_indices})
+    """For each design point that several tables have, yield each table's rows with it."""
+    hashes = hash_design_points(inputs)
+    rows = pd.DataFrame({"point": hashes, "source": sheet.source_indices})
     rows = rows[(status != RowStatus.SKIPPED) & ~sheet.is_offered]
-    rows = rows[rows.setting.duplicated(keep=False)]
-    rows = rows[rows.groupby("setting").source.transform("nunique") > 1]
-    for _, group in rows.groupby("setting"):
+    rows = rows[rows.point.duplicated(keep=False)]
+    rows = rows[rows.groupby("point").source.transform("nunique") > 1]
+    for _, group in rows.groupby("point"):
         yield [list(part.index) for _, part in group.groupby("source")]
-
-
-def _round_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    rounded = table.copy(deep=False)
-    for name, values in table.select_dtypes("number").items():
-        exponents = np.floor(np.log10(values.abs().where(values != 0, 1)))
-        scales = 10 ** (_DIGIT_COUNT - 1 - exponents)
-        rounded[name] = (values * scales).round() / scales + 0.0
-    return rounded
