@@ -99,8 +99,17 @@ def migrate_format_2(state: State) -> State:
     return state | {"ensemble_": ensemble}
 
 
+def migrate_format_3(state: State) -> State:
+    """Return format 4, in which each column lists its sentinel values."""
+    if "ensemble_" in state:
+        for column in state["ensemble_"]["labelled"]["encoder"]["columns"]:
+            if column.pop("is_nonnegative", False):
+                column["sentinels"] = (-999, -9999)
+    return state
+
+
 #: The first takes format 1, and each gives the format that the next takes.
-MIGRATIONS = [migrate_format_1, migrate_format_2]
+MIGRATIONS = [migrate_format_1, migrate_format_2, migrate_format_3]
 
 
 def _migrate_learner(data: State, moments: State) -> tuple[str, State]:

@@ -24,7 +24,7 @@ from ..members.selection import (
     select_learners,
 )
 from ..tables.encoder import Encoder, Rows, to_pandas
-from ..tables.sentinels import SENTINEL_VALUES, find_sentinel_values
+from ..tables.sentinels import find_sentinel_values
 from ..tables.targets import parse_targets
 from .ensemble import FittedEnsemble
 from .error import ErrorEstimate, estimate_ensemble_error
@@ -141,16 +141,19 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             same inputs always do, unless there are few such rows, each repeated often.
         trust
             Positions of labels to learn as they are, or True for all. Otherwise an
-            outlier is winsorized for training, and -999 or -9999 among labels that are
-            not negative is missing. Both give a `DoubtedLabel` warning.
+            outlier is winsorized for training, and -999 or -9999 far below the other
+            labels is missing. Both give a `DoubtedLabel` warning.
         """
         rows = Encoder.fit(X).encode_table(X)
         targets = parse_targets(y, len(rows))
-        self.fit_encoded(rows, targets, groups, parse_trust(trust, len(rows)))
+        trusted = parse_trust(trust, len(rows))
+        is_sentinel = np.apply_along_axis(find_sentinel_values, 0, targets)
+        is_sentinel[trusted] = False
+        self.fit_encoded(rows, np.where(is_sentinel, np.nan, targets), groups, trusted)
         if positions := self.doubted_.tolist():
             labels = targets[positions].ravel()
             treatment = "winsorized for training"
-            if np.isin(labels, SENTINEL_VALUES).any():
+            if is_sentinel.any():
                 treatment += ", or are missing if they are -999 or -9999"
             warnings.warn(
                 f"The labels {labels.tolist()} at positions {positions} are outliers, and "
@@ -164,14 +167,13 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     def fit_encoded(
         self, rows: Rows, y: Array, groups: ArrayLike | None, trusted: Masks
     ) -> Self:
-        """Do `fit`'s work on parsed arguments, for callers that own the encoder."""
+        """Do `fit`'s work on parsed arguments. A row with NaN in `y` is left out."""
         check_options(self)
         if groups is not None and np.shape(groups) != (len(rows),):
             raise ValueError(
                 f"groups must have shape ({len(rows)},); got {np.shape(groups)}"
             )
-        is_missing = np.any(list(map(find_sentinel_values, y.T)), axis=0) & ~trusted
-        kept = np.flatnonzero(~is_missing)
+        kept = np.flatnonzero(~np.isnan(y).any(axis=1))
         if len(kept) < MIN_ROW_COUNT:
             raise ValueError(
                 f"at least {MIN_ROW_COUNT} rows are needed; got n_samples={len(kept)}"
@@ -324,7 +326,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         if rule not in ("batch", "ambiguity"):
             raise ValueError(f"rule must be 'batch' or 'ambiguity'; got {rule!r}")
         if np.shape(X_pool)[:1] == (0,):
-            raise ValueError("the pool is empty, so there is nothing to suggest")
+            raise ValueError("X_pool is empty, so there is nothing to suggest")
         goals = check_goals(goal, ensemble.targets.shape[1])
         if goal is not None and rule != "batch":
             raise ValueError(f"rule={rule!r} cannot take a goal; give one or the other")
@@ -343,8 +345,8 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         )
         if check_integer("n", n, 1) > len(new) + len(duplicates):
             raise ValueError(
-                f"asked for {n} rows, but the pool has {len(new) + len(duplicates)} that "
-                f"are not labelled or pending already, of {pool_size}"
+                f"n={n} exceeds the {len(new) + len(duplicates)} rows of X_pool that are "
+                "neither labelled nor pending"
             )
 
         count = min(n, len(new))

@@ -17,7 +17,7 @@ from .ensemble import FittedEnsemble
 from .migrations import MIGRATIONS, State
 from .transform import TargetTransform
 
-FORMAT = 3
+FORMAT = 4
 _CLASSES: dict[str, type[FittedLearner]] = {
     "networks": FittedNetworks,
     "gaussian processes": FittedProcesses,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._validation import Indices
 from ..tables.cells import CellType
 from ..tables.encoder import Encoder, Rows
+from ..tables.sentinels import SENTINEL_VALUES
 
 
 class RowStatus(IntEnum):
@@ -35,7 +36,8 @@ class Experiments:
     status
         A `RowStatus` for each row.
     cell_types
-        The notation of each input, so that the models can read cells as they were typed.
+        The notation of each input, if `inputs` are parsed, so that the models can read
+        cells as they were typed.
     groups
         Equal for rows that share a hold-out. By default they are inferred from the inputs.
     times
@@ -66,6 +68,9 @@ class Experiments:
 
     def encode_rows(self, known: Indices) -> Rows:
         """Encode all rows, with an encoder that has learned from only the `known` ones."""
+        # With `cell_types` the inputs are parsed, so a sentinel that is left is a number.
+        numbers = self.inputs.select_dtypes("number") if self.cell_types else {}
+        kept = [name for name in numbers if numbers[name].isin(SENTINEL_VALUES).any()]
         inputs = self.inputs.iloc[known]
-        encoder = Encoder.fit(inputs, self.cell_types, self.log_offsets)
+        encoder = Encoder.fit(inputs, self.cell_types, self.log_offsets, kept)
         return encoder.encode_table(self.inputs)

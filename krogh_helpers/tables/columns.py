@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._validation import Array
 from .cells import CellType, compute_span, parse_numbers
 from .numerals import Span
-from .sentinels import SENTINEL_VALUES, find_sentinel_values
+from .sentinels import list_sentinels
 from .texts import Cells, factorize_cells, match_spellings
 
 MAX_CATEGORY_COUNT = 100  # indicators for one column; a limit on size
@@ -45,8 +45,8 @@ class Column:
         The offset, mean and standard deviation of ``arcsinh(value / offset)``.
     span
         The range of the magnitudes. It tells 1.250 from 1250 in another notation.
-    is_nonnegative
-        Whether a sentinel value counts as missing.
+    sentinels
+        The values that count as missing.
     default
         The value if a table lacks the column; None if the column is required.
     """
@@ -60,7 +60,7 @@ class Column:
     often_missing: bool = False
     logarithm: tuple[float, float, float] | None = None
     span: Span | None = None
-    is_nonnegative: bool = False
+    sentinels: tuple[int, ...] = ()
     default: float | None = None
 
     @property
@@ -75,8 +75,8 @@ class Column:
         if self.cell_type == "category":
             return self._encode_categories(cells)
         values = parse_numbers(self.name, cells, self.cell_type, self.span)
-        if self.is_nonnegative:
-            values = np.where(np.isin(values, SENTINEL_VALUES), np.nan, values)
+        if self.sentinels:
+            values = np.where(np.isin(values, self.sentinels), np.nan, values)
         return self._encode_numbers(values)
 
     def _encode_categories(self, cells: Cells) -> EncodedColumn:
@@ -113,11 +113,16 @@ class Column:
 
 
 def fit_column(
-    name: Any, cells: Cells, cell_type: CellType, log_offset: float | None = None
+    name: Any,
+    cells: Cells,
+    cell_type: CellType,
+    log_offset: float | None = None,
+    keep_sentinels: bool = False,
 ) -> Column:
     """Return the encoding that suits a column's labelled cells.
 
-    With `log_offset`, the logarithm is the only feature of a number.
+    With `log_offset`, the logarithm is the only feature of a number. With
+    `keep_sentinels`, -999 and -9999 are numbers.
     """
     if cell_type == "category":
         codes, texts = factorize_cells(cells, keep_dashes=True)
@@ -125,11 +130,12 @@ def fit_column(
         commonest = names[np.argsort(-counts, kind="stable")[:MAX_CATEGORY_COUNT]]
         return Column(name, cell_type, categories=commonest.tolist())
     values = parse_numbers(name, cells, cell_type)
-    known = values[~np.isnan(values) & ~find_sentinel_values(values)]
+    sentinels = () if keep_sentinels else list_sentinels(values)
+    known = values[~np.isnan(values) & ~np.isin(values, sentinels)]
     shared: dict[str, Any] = {
         "has_missing_indicator": 0 < len(known) < len(values),
         "span": compute_span(known),
-        "is_nonnegative": bool((known >= 0).all()),
+        "sentinels": sentinels,
     }
     if not len(known) or np.ptp(known) <= _RELATIVE_TOLERANCE * abs(known[0]):
         return Column(name, cell_type, float(known[0]) if len(known) else 0.0, **shared)

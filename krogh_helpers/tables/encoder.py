@@ -1,6 +1,6 @@
 """The one fitted encoder, and the encoded rows that all higher layers work on."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -130,11 +130,13 @@ class Encoder:
         X: object,
         cell_types: Mapping[Any, CellType] | None = None,
         log_offsets: Mapping[Any, float] | None = None,
+        keep_sentinels: Collection[Any] = (),
     ) -> Self:
         """Learn from labelled rows.
 
         `cell_types` are those of a whole sheet, if they are known. `log_offsets` names
-        the columns to encode by their logarithm alone.
+        the columns to encode by their logarithm alone, and `keep_sentinels` those in
+        which -999 and -9999 are numbers.
         """
         table = check_table(X)
         named = isinstance(table, pd.DataFrame)
@@ -144,7 +146,8 @@ class Encoder:
             cell_types = {n: infer_cell_type(n, cells[n], separators) for n in cells}
         offsets = log_offsets or {}
         columns = [
-            fit_column(n, cells[n], cell_types[n], offsets.get(n)) for n in cells
+            fit_column(n, cells[n], cell_types[n], offsets.get(n), n in keep_sentinels)
+            for n in cells
         ]
         return cls(columns, named)
 

@@ -57,8 +57,8 @@ def test_state_is_plain_data_with_a_format_number(model):
     assert np.array_equal(
         pickle.loads(pickle.dumps(model)).predict_interval(X), intervals
     )
-    with pytest.raises(ValueError, match="stored in format 4"):
-        EnsembleRegressor().__setstate__(state | {"format": 4})
+    with pytest.raises(ValueError, match="stored in format 99"):
+        EnsembleRegressor().__setstate__(state | {"format": 99})
 
 
 def test_format_1_keeps_its_predictions():

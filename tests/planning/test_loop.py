@@ -65,9 +65,9 @@ def test_picks_keep_away_from_pending_rows(model):
 def test_labelled_rows_are_never_suggested_and_positions_ignore_the_index(model, rule):
     pool = pd.DataFrame(np.vstack([X, X[:1] + 1e-4]), index=[7] * 37)
     assert model.suggest(pool, rule=rule).tolist() == [36]
-    with pytest.raises(ValueError, match="asked for 2 rows, but the pool has 1"):
+    with pytest.raises(ValueError, match="n=2 exceeds the 1 rows of X_pool"):
         model.suggest(pool, 2, rule=rule)
-    with pytest.raises(ValueError, match="the pool is empty"):
+    with pytest.raises(ValueError, match="X_pool is empty"):
         model.suggest(pool[:0], rule=rule)
 
 

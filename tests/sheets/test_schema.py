@@ -85,7 +85,7 @@ def test_targets_may_be_missing_in_different_rows():
     assert count_statuses(schema) == {"MEASURED": 28, "CANDIDATE": 8}
 
 
-def test_sentinels_are_missing_unless_trusted_or_among_negatives():
+def test_sentinels_are_missing_unless_trusted_or_near_other_values():
     table = MEASURED.copy()
     table.loc[3, "flux"], table.loc[5, "ph"], table.loc[7, "flux"] = -999, -9999, 99
     schema = infer_schema(table, "flux")
@@ -96,6 +96,8 @@ def test_sentinels_are_missing_unless_trusted_or_among_negatives():
     )
     assert infer_schema(table, "flux", trust=[3]).labels.flux[3] == -999
     table.loc[9, "flux"] = -1
+    assert infer_schema(table, "flux").labels.flux.count() == 39
+    table.loc[9, "flux"] = -800
     assert infer_schema(table, "flux").labels.flux.count() == 40
 
 

@@ -118,10 +118,11 @@ def test_polars_columns_are_matched_by_name():
 
 
 @pytest.mark.filterwarnings("ignore::krogh_helpers.DoubtedLabel")
-def test_sentinel_input_is_missing_unless_the_column_is_negative():
+def test_sentinel_input_is_missing_unless_other_values_are_near():
     def predict_with(value, shift):
         table = TABLE.assign(dose=(TABLE.dose + shift).mask(TABLE.index == 3, value))
         return fit_model(table).predict(table)
 
     assert np.array_equal(predict_with(-999, 0), predict_with(np.nan, 0))
-    assert not np.allclose(predict_with(-999, -4), predict_with(np.nan, -4))
+    assert np.array_equal(predict_with(-999, -4), predict_with(np.nan, -4))
+    assert not np.allclose(predict_with(-999, -1002), predict_with(np.nan, -1002))
