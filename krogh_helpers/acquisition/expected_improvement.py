@@ -8,11 +8,12 @@ measurement.
 
 With several goals, each sample also has its own random scalarization. The mean
 improvement is then the gain in hypervolume. With limits on outputs, a row improves only in
-the samples in which it meets them, and only measured rows that meet them are incumbents.
+the samples in which it meets them.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -58,7 +59,7 @@ class SearchProblem:
     goals, limits
         For each output of the models: its goal or None, and its (low, high).
     results
-        The results so far, of shape (rows, outputs).
+        The results so far, of shape (rows, outputs); NaN where a label is missing.
     is_incumbent
         A mask of the `results` that a pick has to beat.
     pending
@@ -76,6 +77,17 @@ class SearchProblem:
     def has_limits(self) -> bool:
         """Whether any output has a finite limit."""
         return bool(np.isfinite(self.limits).any())
+
+    @cached_property
+    def objectives(self) -> Array:
+        """The objective values of the `results`, of shape (goals, rows)."""
+        return _compute_objectives(list(self.results.T), self.goals)
+
+    @cached_property
+    def incumbents(self) -> Array:
+        """The Pareto front of the incumbents' `objectives`. A missing label beats nothing."""
+        objectives = self.objectives[:, self.is_incumbent]
+        return np.fmax(objectives[:, find_pareto_front(objectives)], -np.inf)
 
     def predict_values(self, indices: Indices, joint: bool) -> list[Posterior]:
         """Return each output's posterior of the true values."""
@@ -150,11 +162,9 @@ def evaluate_batch(problem: SearchProblem, picks: Indices) -> Prospects:
     posteriors = problem.predict_measurements(picks, len(picks) <= _SHORTLIST_SIZE)
     samples = _sample_posteriors(posteriors, _SAMPLE_COUNT, is_stratified=True)
     objectives = _compute_objectives(samples, problem.goals)
-    results = _compute_objectives(list(problem.results.T), problem.goals)
-    incumbents = results[:, problem.is_incumbent]
     is_feasible = _compute_violations(samples, problem) == 0
     improves = is_feasible.copy()
-    for result in incumbents.T[find_pareto_front(incumbents)]:
+    for result in problem.incumbents.T:
         improves &= (objectives > result[:, None, None]).any(axis=0)
     gains = is_feasible * _compute_excess(objectives, problem).clip(0)
     return Prospects(
@@ -179,7 +189,7 @@ def _sample_gains(
 
 def _compute_violations(samples: list[Array], problem: SearchProblem) -> Array:
     """Return (samples, rows): the summed distance to the limits, in standard deviations."""
-    outputs = zip(samples, problem.limits, problem.results.std(axis=0), strict=True)
+    outputs = zip(samples, problem.limits, np.nanstd(problem.results, 0), strict=True)
     return np.sum(
         [np.abs(y - y.clip(*limit)) / (std or 1) for y, limit, std in outputs], axis=0
     )
@@ -222,10 +232,10 @@ def _compute_excess(objectives: Array, problem: SearchProblem) -> Array:
 
     `objectives` has shape (goals, samples, rows).
     """
-    results = _compute_objectives(list(problem.results.T), problem.goals)
     directions = np.abs(np.random.default_rng(0).normal(size=objectives.shape[:2]))
     directions /= np.linalg.norm(directions, axis=0)
-    worst, std = results.min(axis=1)[:, None, None], results.std(axis=1)[:, None, None]
+    worst = np.nanmin(problem.objectives, axis=1)[:, None, None]
+    std = np.nanstd(problem.objectives, axis=1)[:, None, None]
 
     def scalarize_objectives(values: Array) -> Array:
         heights = (values - worst) / np.where(std > 0, std, 1)
@@ -234,10 +244,11 @@ def _compute_excess(objectives: Array, problem: SearchProblem) -> Array:
         # How far a row reaches in the sample's direction; the power makes that a volume.
         return (heights.clip(0) / directions[..., None]).min(axis=0) ** len(heights)
 
-    if not problem.is_incumbent.any():  # then even the worst feasible row is a gain
+    if not problem.incumbents.size:  # then even the worst feasible row is a gain
         return 1 + scalarize_objectives(objectives).clip(0)
-    incumbents = results[:, problem.is_incumbent]
-    incumbent = scalarize_objectives(incumbents[:, None]).max(axis=1, keepdims=True)
+    incumbent = scalarize_objectives(problem.incumbents[:, None]).max(
+        axis=1, keepdims=True
+    )
     return scalarize_objectives(objectives) - incumbent
 
 

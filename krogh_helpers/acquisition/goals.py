@@ -64,8 +64,14 @@ def compute_objective(values: Any, goal: Goal) -> Any:
 
 
 def find_pareto_front(objectives: Array) -> Indices:
-    """Return the non-dominated rows of `objectives`, of shape (goals, rows), best first."""
-    remaining, front = np.lexsort(-objectives[::-1]), []
+    """Return the non-dominated rows of `objectives`, of shape (goals, rows), best first.
+
+    NaN beats nothing, so a row without any value is never among them.
+    """
+    has_value = ~np.isnan(objectives).all(axis=0)
+    objectives = np.fmax(objectives, -np.inf)
+    order, front = np.lexsort(-objectives[::-1]), []
+    remaining = order[has_value[order]]
     while len(remaining):
         front.append(remaining[0])
         is_better = objectives[:, remaining] > objectives[:, remaining[:1]]

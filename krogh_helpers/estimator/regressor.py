@@ -356,13 +356,12 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         else:
             model, problem = TargetModel(ensemble, rows, pending_indices), None
             if has_goal(goals):
-                results = ensemble.targets[np.isfinite(ensemble.targets).all(axis=1)]
                 problem = SearchProblem(
                     [(SearchPosterior.from_ensemble(ensemble, goals), rows)],
                     goals,
                     np.array([NO_LIMIT] * len(goals)),
-                    results,
-                    np.ones(len(results), bool),
+                    ensemble.targets,
+                    np.ones(len(ensemble.targets), bool),
                     pending_indices,
                 )
             picks = select_batch([model], problem, new, count).picks

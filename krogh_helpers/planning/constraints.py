@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._validation import Array
+from .ranges import count_decimals
+
 type Limit = tuple[float, float]
 # Coefficients by column. The key None holds the constant term.
 type _Terms = dict[Hashable, float]
 
 TOLERANCE = 1e-10  # relative to the size of the terms; 0.1 + 0.2 equals 0.3
+_MAX_ROUNDING = 0.02  # relative too; small whole numbers are counts, and not rounded
+_SAMPLE_SIZE = 1000  # values; a limit on time
 _OPERAND = re.compile(
     r"`(?P<quoted>[^`]+)`|(?P<name>[^\W\d]\w*)"
     r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)%?"
@@ -66,9 +71,12 @@ def parse_constraints(
 
 
 def find_feasible_rows(
-    table: pd.DataFrame, constraints: Iterable[Constraint]
+    table: pd.DataFrame, constraints: Iterable[Constraint], is_rounded: bool = False
 ) -> NDArray[np.bool_]:
-    """Return a mask of the rows that satisfy all constraints. NaN satisfies none."""
+    """Return a mask of the rows that satisfy all constraints. NaN satisfies none.
+
+    If the table `is_rounded`, as recorded values are, 33.3 + 33.3 + 33.3 equals 100.
+    """
     is_feasible = np.ones(len(table), bool)
     for constraint in constraints:
         for name in constraint.coefficients:
@@ -77,11 +85,24 @@ def find_feasible_rows(
                     f"constraint {constraint.text!r}: {name!r} is not a numeric input"
                 )
         values = table[list(constraint.coefficients)].to_numpy(float)
-        terms = values * list(constraint.coefficients.values())
-        sums = terms.sum(axis=1)
+        coefficients = np.array(list(constraint.coefficients.values()))
+        sums, sizes = values @ coefficients, np.abs(values) @ np.abs(coefficients)
+        tolerances = TOLERANCE * sizes
+        if is_rounded and constraint.is_equality:
+            tolerances += compute_rounding_error(values, coefficients)
         violations = np.abs(sums - sums.clip(constraint.low, constraint.high))
-        is_feasible &= violations <= TOLERANCE * np.abs(terms).sum(axis=1)
+        is_feasible &= violations <= tolerances
     return is_feasible
+
+
+def compute_rounding_error(values: Array, coefficients: Array) -> float:
+    """Return how far rounding to each column's decimals can move ``values @ coefficients``."""
+    values = np.nan_to_num(values)
+    steps = [
+        10.0 ** -max(map(count_decimals, np.unique(v)[:_SAMPLE_SIZE])) for v in values.T
+    ]
+    size = np.median(np.abs(values) @ np.abs(coefficients))
+    return float(min(np.abs(coefficients) @ steps / 2, _MAX_ROUNDING * size))
 
 
 def filter_candidates(

@@ -1,6 +1,6 @@
 """The rows of a campaign, measured or not."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -13,6 +13,7 @@ from .._validation import Indices
 from ..tables.cells import CellType
 from ..tables.encoder import Encoder, Rows
 from ..tables.sentinels import SENTINEL_VALUES
+from .constraints import Limit
 
 
 class RowStatus(IntEnum):
@@ -46,6 +47,8 @@ class Experiments:
         The rows whose labels are never winsorized.
     log_offsets
         The inputs to encode by their logarithm, each with its offset.
+    infeasible
+        The indices of the labelled rows whose inputs violate a constraint or a range.
     """
 
     inputs: pd.DataFrame
@@ -56,6 +59,12 @@ class Experiments:
     times: pd.Series | None = None
     trusted: NDArray[np.bool_] | None = None
     log_offsets: Mapping[Any, float] | None = None
+    infeasible: Sequence[int] = ()
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """All `targets` side by side."""
+        return pd.concat(self.targets, axis=1)
 
     def find_rows(self, *statuses: RowStatus) -> Indices:
         """Return the indices of the rows with any of these statuses."""
@@ -65,6 +74,18 @@ class Experiments:
         """Return the indices of the measured rows that have all of these targets."""
         measured = self.find_rows(RowStatus.MEASURED)
         return measured[targets.iloc[measured].notna().all(axis=1)]
+
+    def find_incumbent_rows(self, limits: Sequence[Limit | None]) -> Indices:
+        """Return the rows whose labels may be the best so far: they meet every constraint.
+
+        `limits` has an entry for each table of targets. A missing label meets no limit.
+        """
+        is_feasible = self.labels.notna().any(axis=1).to_numpy(copy=True)
+        is_feasible[list(self.infeasible)] = False
+        for targets, limit in zip(self.targets, limits, strict=True):
+            if limit:
+                is_feasible &= (targets == targets.clip(*limit)).all(axis=1).to_numpy()
+        return np.flatnonzero(is_feasible)
 
     def encode_rows(self, known: Indices) -> Rows:
         """Encode all rows, with an encoder that has learned from only the `known` ones."""

@@ -21,7 +21,7 @@ from .names import Names, as_list, find_column
 from .options import OptionFormatter, format_keyword
 from .outcome import Outcome, build_outcome
 from .report import build_report
-from .results import Results, select_best_rows
+from .results import Results
 from .schema.inference import infer_schema
 
 type Bounds = Sequence[float | None]
@@ -192,11 +192,13 @@ def advise(
     goals = check_goals(goal, len(targets))
     resolve_name = partial(find_column, columns=schema.sheet.cells.columns)
     input_constraints, limits = parse_constraints(constraints, resolve_name, targets)
+    target_limits = [limits.get(name) for name in targets]
 
     if specs:
-        best_rows = select_best_rows(schema.labels, goals, limits)
         specs = {resolve_name(name): spec for name, spec in specs.items()}
-        schema, space = draw_candidates(schema, specs, input_constraints, best_rows)
+        schema, space = draw_candidates(
+            schema, specs, input_constraints, goals, target_limits
+        )
     else:
         schema, space = exclude_infeasible_candidates(schema, input_constraints), None
     bounds_by_target: dict[Hashable, Bounds | None]
@@ -213,7 +215,7 @@ def advise(
         n,
         [make_template(bounds=bounds_by_target.get(name)) for name in targets],
         [[target_goal] for target_goal in goals],
-        [limits.get(name) for name in targets],
+        target_limits,
         space=space,
     )
     outcomes = {

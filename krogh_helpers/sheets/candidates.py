@@ -3,16 +3,24 @@
 import datetime
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._validation import Indices
-from ..planning.constraints import Constraint, filter_candidates
+from ..acquisition.goals import Goal, compute_objective
+from ..planning.constraints import (
+    TOLERANCE,
+    Constraint,
+    Limit,
+    filter_candidates,
+    find_feasible_rows,
+)
 from ..planning.experiments import RowStatus
-from ..planning.ranges import RangeSpec
+from ..planning.ranges import Choices, Range, RangeSpec
 from ..planning.space import SearchSpace, build_search_space
-from ..tables.cells import DATE_TYPES, NUMBER_TYPES
+from ..tables.cells import DATE_TYPES, NUMBER_TYPES, Mask
 from ..tables.parsing import ColumnPart, parse_column
 from .schema.diagnostics import Code, Diagnostic
 from .schema.inference import Schema
@@ -20,6 +28,7 @@ from .schema.merging import Sheet, Source
 
 _CODE_PATTERN = r"0\d+|\d{16,}|\d+[eE]\d+"  # text that a float would not preserve
 _NON_NUMERIC_TYPES = datetime.time, datetime.timedelta, bool
+_BEST_ROW_COUNT = 4  # for each goal
 _SAMPLE_SIZE = 1000  # cells; a limit on time
 
 
@@ -27,9 +36,10 @@ def draw_candidates(
     schema: Schema,
     specs: Mapping[Hashable, RangeSpec],
     constraints: Sequence[Constraint],
-    best_rows: Sequence[int],
+    goals: Sequence[Goal],
+    limits: Sequence[Limit | None],
 ) -> tuple[Schema, SearchSpace]:
-    """Return `schema` with candidates drawn from `specs`, denser near `best_rows`."""
+    """Return `schema` with candidates drawn from `specs`, denser near the best rows."""
     experiments, cell_types = schema.experiments, schema.cell_types
     if dates := [name for name in specs if cell_types[name] in DATE_TYPES]:
         raise ValueError(f"{dates[0]!r} is a date, so it cannot vary")
@@ -41,7 +51,28 @@ def draw_candidates(
     )
     held = [name for name in experiments.inputs if name not in specs]
     space = build_search_space(specs, values, constraints, held)
-    drawn = space.draw_candidates(values.loc[list(best_rows)])
+    schema = _mark_infeasible_results(
+        schema,
+        constraints,
+        {
+            f"the range of {name}": _find_values_in_range(
+                experiments.inputs[name], spec, space.ranges[name]
+            )
+            for name, spec in specs.items()
+            if spec is not None
+        },
+    )
+    experiments = schema.experiments
+    labels = schema.labels.iloc[experiments.find_incumbent_rows(limits)]
+    best_rows = [
+        row
+        for (_, column), goal in zip(labels.items(), goals, strict=True)
+        if goal is not None
+        for row in compute_objective(column.dropna(), goal)
+        .nlargest(_BEST_ROW_COUNT)
+        .index
+    ]
+    drawn = space.draw_candidates(values.loc[best_rows])
     drawn.index = pd.RangeIndex(1, len(drawn) + 1, name="row")
 
     inputs = {
@@ -87,6 +118,7 @@ def exclude_infeasible_candidates(
     schema: Schema, constraints: Sequence[Constraint]
 ) -> Schema:
     """Return `schema` with the candidates that violate `constraints` skipped."""
+    schema = _mark_infeasible_results(schema, constraints, {})
     rows = schema.experiments.find_rows(RowStatus.CANDIDATE)
     if not constraints or not len(rows):
         return schema
@@ -130,6 +162,41 @@ def get_parsed_cells(schema: Schema, rows: Indices) -> pd.DataFrame:
     for name, labels in schema.labels.items():
         cells[name] = labels.iloc[rows]
     return cells.set_axis(schema.sheet.get_labels(rows))
+
+
+def _mark_infeasible_results(
+    schema: Schema, constraints: Sequence[Constraint], range_masks: Mapping[str, Mask]
+) -> Schema:
+    """Return `schema` with the labelled rows outside `constraints` or a range marked."""
+    rows = np.flatnonzero(schema.labels.notna().any(axis=1))
+    masks = {text: mask[rows] for text, mask in range_masks.items()}
+    for constraint in constraints if len(rows) else ():
+        values = _get_values(schema, list(constraint.coefficients), rows)
+        mask = find_feasible_rows(values, [constraint], is_rounded=True)
+        masks[constraint.text] = masks.get(constraint.text, True) & mask
+    diagnostics = [
+        Diagnostic(Code.INFEASIBLE_RESULTS, rows[~mask], (), [text])
+        for text, mask in masks.items()
+        if not mask.all()
+    ]
+    infeasible = [row for diagnostic in diagnostics for row in diagnostic.rows]
+    return replace(
+        schema,
+        experiments=replace(schema.experiments, infeasible=infeasible),
+        diagnostics=[*schema.diagnostics, *diagnostics],
+    )
+
+
+def _find_values_in_range(values: pd.Series, spec: Any, declared: Range) -> Mask:
+    """Return which `values` are missing, listed, or between the ends, whatever the step."""
+    listed = pd.Series(declared.values if isinstance(declared, Choices) else spec[:2])
+    listed = _append_values(values, listed)[len(values) :]
+    if listed.dtype == "category":
+        return (values.isna() | values.isin(listed)).to_numpy()
+    return (
+        values.isna()
+        | np.isclose(values, values.clip(listed.min(), listed.max()), TOLERANCE, 0)
+    ).to_numpy()
 
 
 def _get_values(

@@ -23,7 +23,9 @@ def join_values(values: Iterable[object], separator: str = ", ") -> str:
     )
 
 
-def abbreviate_values(values: Sequence[object]) -> str:
+def abbreviate_values(
+    values: Sequence[object], max_count: int = MAX_LISTED_COUNT
+) -> str:
     """List the first values, and count the rest.
 
     Examples
@@ -31,9 +33,9 @@ def abbreviate_values(values: Sequence[object]) -> str:
     >>> abbreviate_values(range(2, 12))
     '2, 3, 4, 5, 6, 7, 8, 9 and 2 more'
     """
-    omitted_count = len(values) - MAX_LISTED_COUNT
+    omitted_count = len(values) - max_count
     suffix = f" and {omitted_count} more" if omitted_count > 0 else ""
-    return join_values(values[:MAX_LISTED_COUNT]) + suffix
+    return join_values(values[:max_count]) + suffix
 
 
 def format_rows(rows: Sequence[object]) -> str:
@@ -96,7 +98,8 @@ def _remove_controls(value: object) -> str:
     return "".join(c if c.isprintable() else " " for c in str(value))
 
 
-def _format_cell(value: object) -> str:
+def format_cell(value: object) -> str:
+    """Format one value, in at most 30 characters."""
     if isinstance(value, float):
         return "" if np.isnan(value) else f"{value:.10g}"
     text = _remove_controls(value)
@@ -106,6 +109,6 @@ def _format_cell(value: object) -> str:
 
 
 def _format_cells(table: pd.DataFrame) -> pd.DataFrame:
-    cells = table.astype(object).map(_format_cell)
+    cells = table.astype(object).map(format_cell)
     cells.index = pd.Index(map(_remove_controls, table.index))
     return insert_row_column(cells, first=True).rename(columns=_remove_controls)

@@ -6,15 +6,18 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 import pandas as pd
 
+from ..acquisition.expected_improvement import Prospects
 from ..acquisition.goals import compute_objective, find_pareto_front
 from ..estimator.error import format_number
 from ..planning.experiments import RowStatus
 from ..planning.fitting import MIN_LABEL_COUNT, TargetFit
 from ..tables.encoder import hash_design_points
+from .candidates import get_parsed_cells
 from .display import (
     MAX_LISTED_COUNT,
     Report,
     abbreviate_values,
+    format_cell,
     format_rows,
     is_too_wide,
     join_values,
@@ -22,7 +25,7 @@ from .display import (
 from .io.origin import get_origin
 from .options import OptionFormatter
 from .outcome import Outcome
-from .results import Results, select_feasible_labels
+from .results import Results
 from .schema.diagnostics import Code, Diagnostic
 from .schema.inference import Schema
 
@@ -32,6 +35,8 @@ _TEMPLATES = {
     Code.INCOMPLETE_ROWS: "Skipped, since most inputs are empty: {rows}.",
     Code.UNOFFERED_ROWS: "Skipped, with no result and not among the candidates: {rows}.",
     Code.INFEASIBLE_ROWS: "Constraints: {values}. Candidates that violate them: {count}.",
+    Code.INFEASIBLE_RESULTS: "Not within {values}, so used for training but never the "
+    "best so far: {rows}.",
     Code.DUPLICATE_ROWS: "Skipped as copies of rows in another table: {rows}.",
     Code.FORMULA_ERROR: "{columns} has {values} in {rows}, which counts as empty.",
     Code.SENTINEL: "{columns} has the sentinel value {values} in {rows}, which counts as "
@@ -44,6 +49,7 @@ _TEMPLATES = {
     Code.ID_GROUPS: "Rows with the same {columns} are held out together, so the error is "
     "that for a new {columns}. {ungroup} turns this off.",
 }
+_MAX_INPUT_COUNT = 20  # listed for the best row
 _EXTREME_COUNT = 3  # rows shown with the highest predictions, and with the lowest
 _RANKED_COUNT, _MIN_IMPORTANCE = 6, 1.02
 _MIN_PROBABILITY, _MIN_GAIN = 0.25, 0.02  # of a batch; below either, little is left
@@ -53,7 +59,10 @@ _MIN_OUTSIDE_SHARE = 0.25  # of the candidates, for an input to be named as extr
 def build_report(results: Results, picks: pd.DataFrame, n: int) -> Report:
     """Return the paragraphs and tables of the report on a request for `n` picks."""
     schema, fits = results.schema, results.plan.fits
-    report: Report = [*_describe_schema(schema), *_describe_space(results)]
+    report: Report = [
+        *_describe_schema(schema, bool(results.goals)),
+        *_describe_space(results),
+    ]
     for (name, outcome), fit in zip(results.outcomes.items(), fits, strict=True):
         prefix = f"{name}. " if len(fits) > 1 else ""
         if fit:
@@ -69,7 +78,7 @@ def build_report(results: Results, picks: pd.DataFrame, n: int) -> Report:
     return report
 
 
-def _describe_schema(schema: Schema) -> Iterator[str]:
+def _describe_schema(schema: Schema, has_goal: bool) -> Iterator[str]:
     counts = np.bincount(schema.experiments.status, minlength=len(RowStatus))
     words = {status: status.name.lower() for status in RowStatus}
     words[RowStatus.CANDIDATE] += "s" * bool(counts[RowStatus.CANDIDATE] != 1)
@@ -104,7 +113,8 @@ def _describe_schema(schema: Schema) -> Iterator[str]:
     for source in sheet.sources:
         yield from get_origin(source.cells).notes
     for diagnostic in schema.diagnostics:
-        yield _format_diagnostic(diagnostic, schema)
+        if has_goal or diagnostic.code != Code.INFEASIBLE_RESULTS:
+            yield _format_diagnostic(diagnostic, schema)
 
 
 def _format_diagnostic(diagnostic: Diagnostic, schema: Schema) -> str:
@@ -271,33 +281,34 @@ def _describe_replicates(outcome: Outcome) -> str:
 
 
 def _describe_best_results(results: Results) -> Iterator[str]:
-    labels = select_feasible_labels(results.schema.labels, results.limits)
-    get_labels = results.schema.sheet.get_labels
+    schema, labels = results.schema, results.incumbent_labels
     if results.limits:
         limits = [_format_limit(name, *limit) for name, limit in results.limits.items()]
-        yield f"Limits: {join_values(limits)}. Measured rows that meet them: {len(labels)}."
-    objectives = {
-        name: compute_objective(labels[name].dropna(), outcome.goal)
-        for name, outcome in results.outcomes.items()
-        if outcome.goal is not None and labels[name].notna().any()
-    }
-    rows = {name: objective.idxmax() for name, objective in objectives.items()}
-    bests = [
-        f"{name} {labels[name][row]:.10g} in row {get_labels([row])[0]}"
-        for name, row in rows.items()
-    ]
-    if bests:
-        scope = " within the limits" if results.limits else ""
-        yield f"Best so far{scope}: {'; '.join(bests)}."
-    if len(objectives) > 1:
-        # A missing label beats nothing.
-        table = pd.DataFrame(objectives).fillna(-np.inf)
-        front = get_labels(
-            table.index[find_pareto_front(table.to_numpy().T)].to_numpy()
+        yield (
+            f"Limits: {join_values(limits)}. "
+            f"Measured rows that meet every constraint: {len(labels)}."
         )
+    is_constrained = results.limits or len(schema.experiments.infeasible)
+    scope = " within the constraints" if is_constrained else ""
+    for name, row in results.find_best_rows().items():
+        cells = get_parsed_cells(schema, np.array([row])).iloc[0]
+        inputs = [
+            f"{column} {format_cell(cells[column])}"
+            for column, values in schema.experiments.inputs.items()
+            if pd.notna(values[row])
+        ]
+        yield (
+            f"Best so far{scope}: {name} {labels[name][row]:.10g} in row {cells.name}, "
+            f"with {abbreviate_values(inputs, _MAX_INPUT_COUNT)}."
+        )
+    if len(results.goals) > 1 and len(labels):
+        objectives = [
+            compute_objective(labels[n], goal) for n, goal in results.goals.items()
+        ]
+        front = labels.index[find_pareto_front(np.array(objectives))]
         yield (
             "The Pareto front, of rows that no other beats in every goal: "
-            f"{join_values(front)}."
+            f"{join_values(schema.sheet.get_labels(front.to_numpy()))}."
         )
 
 
@@ -329,39 +340,49 @@ def _describe_picks(results: Results, picks: pd.DataFrame, n: int) -> Report:
     report: Report = [heading, *_select_columns(results, picks)]
     if len(picks) < n:
         report.append(f"That is fewer than {n}: no other candidate is left.")
-    if prospects := plan.prospects:
-        percent = min(round(100 * prospects.batch_probability), 99)
-        text = (
-            f"The chance that at least one of them beats the best so far is {percent}%."
-        )
-        if any(map(_is_best_an_outlier, results.outcomes.values())):
-            text += " That result is an outlier, and the picks follow it up: check it first."
-        elif (
-            prospects.batch_probability < _MIN_PROBABILITY
-            or prospects.expected_gain < _MIN_GAIN
-        ):
-            text += " Little is left to gain among these candidates, as far as the model knows."
-        report.append(text)
+    if plan.prospects:
+        report.append(_describe_prospects(results, plan.prospects))
     return report
 
 
-def _is_best_an_outlier(outcome: Outcome) -> bool:
-    if outcome.goal is None or outcome.model is None:
-        return False
-    objective = compute_objective(outcome.measured.to_numpy(), outcome.goal)
-    return objective.argmax() in outcome.model.doubted_
+def _describe_prospects(results: Results, prospects: Prospects) -> str:
+    percent = min(round(100 * prospects.batch_probability), 99)
+    best_rows = results.find_best_rows()
+    text = f"The chance that at least one of them beats the best so far is {percent}%."
+    if not best_rows:
+        text = (
+            "No result meets every constraint yet. The chance that at least one of these "
+            f"does is {percent}%."
+        )
+    fits = dict(zip(results.outcomes, results.plan.fits, strict=True))
+    if any(
+        (fit := fits[name]) and row in fit.labelled[fit.model.doubted_]
+        for name, row in best_rows.items()
+    ):
+        return f"{text} That result is an outlier, and the picks follow it up: check it first."
+    is_unlikely = prospects.batch_probability < _MIN_PROBABILITY
+    if is_unlikely and not best_rows:
+        requirement = "meet the limits" if results.limits else "succeed"
+        return f"{text} No candidate is likely to {requirement}, as far as the model knows."
+    if is_unlikely or prospects.expected_gain < _MIN_GAIN:
+        text += (
+            " Little is left to gain among these candidates, as far as the model knows."
+        )
+    return text
 
 
 def _describe_strategy(results: Results) -> str:
-    outcomes = list(results.outcomes.values())
     if not any(results.plan.fits):
-        return f"{_describe_missing_model(outcomes[0])} These are spread out, to start with."
+        outcome = next(iter(results.outcomes.values()))
+        return (
+            f"{_describe_missing_model(outcome)} These are spread out, to start with."
+        )
     if not results.plan.prospects:
         text = "They are chosen to improve the model, not to find the best outcome"
-        if all(outcome.goal is None for outcome in outcomes):
+        if not results.goals:
             option = results.schema.declared.format_option("goal")
             text += f"; for that, give a goal with {option}"
-    elif sum(outcome.goal is not None for outcome in outcomes) > 1:
+    elif len(results.goals) > 1:
         text = (
             "Together they promise the largest gain in the Pareto front, and chance is each "
             "one's probability of joining it: that no measured row is as good in every goal"

@@ -1,6 +1,6 @@
 """The planner's results as tables with the sheet's own columns and row labels."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,8 +15,6 @@ from .candidates import get_parsed_cells
 from .names import make_unique_name
 from .outcome import Outcome, predict_rows
 from .schema.inference import Schema
-
-_BEST_ROW_COUNT = 4  # for each goal
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,28 @@ class Results:
     def candidates(self) -> Indices:
         """The candidates' rows."""
         return self.schema.experiments.find_rows(RowStatus.CANDIDATE)
+
+    @property
+    def incumbent_labels(self) -> pd.DataFrame:
+        """The labels of the rows that meet every constraint."""
+        limits = [self.limits.get(name) for name in self.outcomes]
+        return self.schema.labels.iloc[
+            self.schema.experiments.find_incumbent_rows(limits)
+        ]
+
+    @property
+    def goals(self) -> dict[Hashable, Goal]:
+        """The goal of each target that has one."""
+        return {n: o.goal for n, o in self.outcomes.items() if o.goal is not None}
+
+    def find_best_rows(self) -> dict[Hashable, int]:
+        """Return the row with the best of the `incumbent_labels`, for each goal."""
+        labels = self.incumbent_labels
+        return {
+            name: compute_objective(labels[name], goal).idxmax()
+            for name, goal in self.goals.items()
+            if labels[name].notna().any()
+        }
 
     def build_table(
         self, rows: Indices, predictions: Sequence[pd.DataFrame | None] | None = None
@@ -61,26 +81,3 @@ class Results:
                 padded = pd.Series(probabilities).reindex(range(len(rows)))
                 table[make_unique_name(name, table)] = padded.round(2).to_numpy()
         return table
-
-
-def select_feasible_labels(
-    labels: pd.DataFrame, limits: Mapping[Hashable, Limit]
-) -> pd.DataFrame:
-    """Return the measured rows of `labels` that are known to meet all `limits`."""
-    labels = labels.dropna(how="all")
-    for name, (low, high) in limits.items():
-        labels = labels[labels[name].between(low, high)]
-    return labels
-
-
-def select_best_rows(
-    labels: pd.DataFrame, goals: Sequence[Goal], limits: Mapping[Hashable, Limit]
-) -> list[int]:
-    """Return a few of the best feasible rows for each goal."""
-    feasible, rows = select_feasible_labels(labels, limits), []
-    for (_, values), goal in zip(feasible.items(), goals, strict=True):
-        if goal is not None:
-            rows += list(
-                compute_objective(values.dropna(), goal).nlargest(_BEST_ROW_COUNT).index
-            )
-    return rows

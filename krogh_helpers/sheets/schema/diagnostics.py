@@ -41,6 +41,7 @@ class Code(Enum):
     INCOMPLETE_ROWS = auto()
     UNOFFERED_ROWS = auto()
     INFEASIBLE_ROWS = auto()
+    INFEASIBLE_RESULTS = auto()
     DUPLICATE_ROWS = auto()
     FORMULA_ERROR = auto()
     SENTINEL = auto()

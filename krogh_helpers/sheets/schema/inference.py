@@ -54,7 +54,7 @@ class Schema:
     @property
     def labels(self) -> pd.DataFrame:
         """A column for each target, which is NaN where a row has no label."""
-        return pd.concat(self.experiments.targets, axis=1)
+        return self.experiments.labels
 
     @property
     def cell_types(self) -> dict[Hashable, CellType]:
