@@ -112,7 +112,7 @@ def _search_ranges(
     if count := n - len(picks):
         pool = np.setdiff1d(pool, picks)
         pool = _exclude_neighbors(positions, pool, picks, _MIN_PICK_DISTANCE, count)
-        pool = _exclude_predicted_violations(problem, pool, count)
+        pool = exclude_predicted_violations(problem, pool, count)
         taken = np.append(problem.pending, picks)
         extra = select_informative_batch(
             model.surrogate, model.rows, pool, taken, count
@@ -131,7 +131,7 @@ def _exclude_neighbors(
     return distant if len(distant) >= min_count else pool
 
 
-def _exclude_predicted_violations(
+def exclude_predicted_violations(
     problem: SearchProblem, pool: Indices, min_count: int
 ) -> Indices:
     """Drop the rows whose median violates a limit, if `min_count` remain."""

@@ -35,7 +35,8 @@ class Experiments:
     targets
         Tables of results, NaN where there is none. Each table gets a model of its own.
     status
-        A `RowStatus` for each row.
+        A `RowStatus` for each row. A pending or failed row may have labels for some
+        targets: it is measured for those, and its status is that of the others.
     cell_types
         The notation of each input, if `inputs` are parsed, so that the models can read
         cells as they were typed.
@@ -71,9 +72,8 @@ class Experiments:
         return np.flatnonzero(np.isin(self.status, statuses))
 
     def find_labelled_rows(self, targets: pd.DataFrame) -> Indices:
-        """Return the indices of the measured rows that have all of these targets."""
-        measured = self.find_rows(RowStatus.MEASURED)
-        return measured[targets.iloc[measured].notna().all(axis=1)]
+        """Return the indices of the rows that have all of these targets."""
+        return np.flatnonzero(targets.notna().all(axis=1))
 
     def find_incumbent_rows(self, limits: Sequence[Limit | None]) -> Indices:
         """Return the rows whose labels may be the best so far: they meet every constraint.

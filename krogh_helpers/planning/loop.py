@@ -45,7 +45,8 @@ def active_learning(
     ----------
     oracle
         Takes one row (a Series if the pool is a DataFrame, else an array) and returns
-        its label, or NaN if the measurement failed.
+        its label, or NaN if the measurement failed. With a goal, picks keep out of a
+        region in which measurements fail.
     pool
         The candidate inputs, or a function that returns fresh ones for each round.
     X, y

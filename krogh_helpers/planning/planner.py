@@ -16,7 +16,7 @@ from ..acquisition.batches import (
     select_batch,
     split_new_candidates,
 )
-from ..acquisition.expected_improvement import Prospects, evaluate_batch
+from ..acquisition.expected_improvement import Prospects, SearchProblem, evaluate_batch
 from ..acquisition.goals import Goal, has_goal, lift_bounds
 from ..acquisition.variance_reduction import select_space_filling_batch
 from ..estimator.regressor import EnsembleRegressor
@@ -44,14 +44,15 @@ class Plan:
         Candidates with new design points.
     replicates
         The other candidates, except those that match a pending or failed row.
-    prospects
-        What to expect of the picks, if they were chosen for goals. Their `feasibility`
-        is NaN if a target with a limit has no model.
+    problem, prospects
+        The search and what to expect of its picks; None without one. `feasibility` is
+        NaN if a target with a limit has no model.
     """
 
     fits: list[TargetFit | None]
     batch: Batch
     replicates: Indices
+    problem: SearchProblem | None
     prospects: Prospects | None
 
 
@@ -59,7 +60,7 @@ def make_default_model(
     experiments: Experiments, is_search: bool, **options: Any
 ) -> EnsembleRegressor:
     """Return the template for a user who brings none."""
-    label_count = len(experiments.find_rows(RowStatus.MEASURED))
+    label_count = experiments.labels.notna().any(axis=1).sum()
     is_small = label_count <= _MAX_KERNEL_SEARCH_LABEL_COUNT
     estimators = [KERNELS] if is_search and is_small else None
     return EnsembleRegressor(estimators=estimators, random_state=0, **options)
@@ -121,7 +122,9 @@ def plan_batch(
         if any(limit and not fit for fit, limit in zip(fits, limits, strict=True)):
             prospects = prospects._replace(feasibility=np.full(count, np.nan))
     allowed = candidates[~hashes.iloc[candidates].isin(hashes.iloc[unlabeled])]
-    return Plan(fits, batch, allowed[~np.isin(allowed, batch.picks)], prospects)
+    return Plan(
+        fits, batch, allowed[~np.isin(allowed, batch.picks)], problem, prospects
+    )
 
 
 def _allow_aims(

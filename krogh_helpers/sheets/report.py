@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 import pandas as pd
 
+from ..acquisition.batches import exclude_predicted_violations
 from ..acquisition.expected_improvement import Prospects
 from ..acquisition.goals import compute_objective, find_pareto_front
 from ..estimator.error import format_number
@@ -38,6 +39,8 @@ _TEMPLATES = {
     Code.INFEASIBLE_RESULTS: "Not within {values}, so used for training but never the "
     "best so far: {rows}.",
     Code.DUPLICATE_ROWS: "Skipped as copies of rows in another table: {rows}.",
+    Code.PARTIAL_ROWS: "Pending or failed for some targets, and measured for the others: "
+    "{rows}.",
     Code.FORMULA_ERROR: "{columns} has {values} in {rows}, which counts as empty.",
     Code.SENTINEL: "{columns} has the sentinel value {values} in {rows}, which counts as "
     "empty. {trust} keeps it as a number.",
@@ -360,11 +363,13 @@ def _describe_prospects(results: Results, prospects: Prospects) -> str:
         for name, row in best_rows.items()
     ):
         return f"{text} That result is an outlier, and the picks follow it up: check it first."
-    is_unlikely = prospects.batch_probability < _MIN_PROBABILITY
-    if is_unlikely and not best_rows:
+    if prospects.feasibility.max() < _MIN_PROBABILITY:
         requirement = "meet the limits" if results.limits else "succeed"
         return f"{text} No candidate is likely to {requirement}, as far as the model knows."
-    if is_unlikely or prospects.expected_gain < _MIN_GAIN:
+    if (
+        prospects.batch_probability < _MIN_PROBABILITY
+        or prospects.expected_gain < _MIN_GAIN
+    ):
         text += (
             " Little is left to gain among these candidates, as far as the model knows."
         )
@@ -396,17 +401,22 @@ def _describe_strategy(results: Results) -> str:
         text += (
             ", within the limits; feasibility is its probability of meeting the limits"
         )
+    if results.plan.prospects and RowStatus.FAILED in results.schema.experiments.status:
+        text += ". A run may fail, and chance allows for that"
     return (
         f"Measure these next. {text}. Each prediction has a 90% interval, low to high."
     )
 
 
 def _describe_extremes(results: Results) -> Iterator[str | pd.DataFrame]:
-    """Show the best predictions among the candidates that are neither pending nor failed."""
+    """Show the best predictions among the candidates that are not expected to fail."""
     plan = results.plan
     rows = np.sort(np.append(plan.batch.picks, plan.replicates))
-    if len(plan.fits) == 1 and plan.batch.shortlist is not None:
+    has_failures = plan.problem and plan.problem.has_limits
+    if plan.batch.shortlist is not None and (len(plan.fits) == 1 or has_failures):
         rows = plan.batch.shortlist  # the search has predicted the whole pool already
+    if plan.problem:
+        rows = exclude_predicted_violations(plan.problem, rows, 1)
     for (name, outcome), fit in zip(results.outcomes.items(), plan.fits, strict=True):
         if fit is None or not len(rows):
             continue

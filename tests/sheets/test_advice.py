@@ -298,8 +298,9 @@ def test_limit_on_outcome_restricts_best_result_and_picks():
         table, ["Dicke", "Kosten"], 3, goal=["max", None], constraints="Kosten <= 300"
     )
     best = table[table.Kosten <= 300].Dicke.idxmax()
-    assert f"within the limits: Dicke {table.Dicke[best]:g} in row {best}." in get_text(
-        advice
+    assert (
+        f"within the constraints: Dicke {table.Dicke[best]:g} in row {best},"
+        in get_text(advice)
     )
     assert COST[advice.picks.index[0]] <= 300
     assert advice.picks.feasibility.iloc[0] > 0.5

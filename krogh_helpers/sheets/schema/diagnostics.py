@@ -43,6 +43,7 @@ class Code(Enum):
     INFEASIBLE_ROWS = auto()
     INFEASIBLE_RESULTS = auto()
     DUPLICATE_ROWS = auto()
+    PARTIAL_ROWS = auto()
     FORMULA_ERROR = auto()
     SENTINEL = auto()
     INPUT_OUTLIER = auto()
@@ -63,7 +64,8 @@ class Diagnostic(NamedTuple):
 def diagnose_inputs(experiments: Experiments, is_trusted: Mask) -> Iterator[Diagnostic]:
     """Report outlying numbers, and categories that no measured row has. Both are kept."""
     status = experiments.status
-    is_measured, is_used = status == RowStatus.MEASURED, status != RowStatus.SKIPPED
+    is_measured = experiments.labels.notna().any(axis=1).to_numpy()
+    is_used = status != RowStatus.SKIPPED
     for name, column in experiments.inputs.items():
         if column.dtype != "category":
             values = column[is_used].dropna()

@@ -102,12 +102,19 @@ def infer_schema(
     status[is_incomplete] = RowStatus.SKIPPED
     inputs, sentinels = _remove_sentinels(selector.values, is_trusted)
     diagnostics += _report_rows(Code.INCOMPLETE_ROWS, is_incomplete) + sentinels
+    status = np.where(
+        status == RowStatus.MEASURED, classify_rows(sheet, labels), status
+    )
     if sum(not source.is_candidates for source in sheet.sources) > 1:
         keys = _collect_keys(selector)
         is_duplicate, labels = merge_duplicate_rows(sheet, inputs, keys, labels, status)
         status[is_duplicate] = RowStatus.SKIPPED
         diagnostics += _report_rows(Code.DUPLICATE_ROWS, is_duplicate)
-    labels.loc[status != RowStatus.MEASURED] = np.nan
+    labels.loc[status == RowStatus.SKIPPED] = np.nan
+    status[labels.notna().all(axis=1)] = RowStatus.MEASURED
+    is_partial = labels.notna().any(axis=1).to_numpy() & (status != RowStatus.MEASURED)
+    diagnostics += _report_rows(Code.PARTIAL_ROWS, is_partial)
+    selector.status[status == RowStatus.SKIPPED] = RowStatus.SKIPPED
 
     if groups is None and id_column is not None:
         diagnostics.append(Diagnostic(Code.ID_GROUPS, (), [id_column]))
@@ -156,7 +163,9 @@ def _infer_rows(
     labels, sentinels = _remove_sentinels(
         _parse_labels(sheet, filled, targets), is_trusted
     )
+    # To the rules on columns, a row with any label is measured.
     status = classify_rows(sheet, labels)
+    status[labels.notna().any(axis=1)] = RowStatus.MEASURED
     if sheet.sources[-1].is_candidates or declared.vary:
         is_unoffered = (status == RowStatus.CANDIDATE) & ~sheet.is_offered & ~is_skipped
         diagnostics += _report_rows(Code.UNOFFERED_ROWS, is_unoffered)

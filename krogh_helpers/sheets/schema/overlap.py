@@ -15,8 +15,8 @@ from .rows import Statuses
 _PROGRESS = {
     RowStatus.CANDIDATE: 0,
     RowStatus.PENDING: 1,
-    RowStatus.FAILED: 2,
     RowStatus.MEASURED: 2,
+    RowStatus.FAILED: 3,
 }
 _FINISHED = 2
 
@@ -49,11 +49,12 @@ def merge_duplicate_rows(
     def rank_pair(first: int, second: int) -> _Match | None:
         """Return None for two distinct experiments."""
         is_same = (keys.iloc[[first, second]].nunique() <= 1).all()
-        is_equal = np.isclose(labels[first], labels[second], rtol=1e-9, atol=0)
-        is_equal |= np.isnan(labels[first] + labels[second])
-        if status[first] == status[second] and is_equal.all() and is_same:
+        is_close = np.isclose(labels[first], labels[second], rtol=1e-9, atol=0)
+        is_compatible = (is_close | np.isnan(labels[first] + labels[second])).all()
+        is_copy = status[first] == status[second] or is_close.any()
+        if is_compatible and is_copy and is_same:
             return _Match.COPY
-        if min(progress[first], progress[second]) < _FINISHED:
+        if is_compatible and min(progress[first], progress[second]) < _FINISHED:
             return _Match.UPDATE if is_same else _Match.RENAMED_UPDATE
         return _Match.CONFLICT if is_same else None
 

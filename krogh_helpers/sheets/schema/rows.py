@@ -32,14 +32,14 @@ def find_filled_cells(sheet: Sheet, targets: Sequence[Hashable]) -> pd.DataFrame
 
 
 def classify_rows(sheet: Sheet, labels: pd.DataFrame) -> Statuses:
-    """Return each row's status. One target with a label makes a row measured."""
+    """Return each row's status. A marker in any target makes it pending or failed."""
     status = np.full(len(labels), RowStatus.CANDIDATE, np.int8)
-    for target in labels:
-        rows = np.flatnonzero(sheet.find_filled_cells(target) & labels[target].isna())
-        words = sheet.get_texts(target, rows).str.lower()
-        for marker, marked_status in _MARKERS.items():
-            status[rows[words == marker]] = marked_status
     status[labels.notna().any(axis=1)] = RowStatus.MEASURED
+    for marker, marked_status in _MARKERS.items():  # "failed" overrides "pending"
+        for target, values in labels.items():
+            rows = np.flatnonzero(sheet.find_filled_cells(target) & values.isna())
+            words = sheet.get_texts(target, rows).str.lower()
+            status[rows[words == marker]] = marked_status
     return status
 
 
