@@ -147,6 +147,17 @@ def test_distant_cell_is_named_before_allocation(title, cell):
         kh.read_sheet("a.xlsx", "haze")
 
 
+def test_padding_of_all_tabs_counts_together():
+    book = make_workbook([["speed", "haze"], [1, 2]])
+    for title, cell in (("first", "A700000"), ("second", "A800000")):
+        book.create_sheet(title)[cell] = "x"
+    book.save("a.xlsx")
+    edit_parts(lambda name, xml: (name, re.sub(rb'<row r="\d+"', b"<row", xml)))
+    with pytest.raises(ValueError, match="sheet 'second': cell A800000 "):
+        kh.read_sheet("a.xlsx", "haze")
+    assert kh.read_sheet("a.xlsx", "haze", sheet="runs").shape == (1, 2)
+
+
 def test_too_many_columns_matter_only_in_selected_tab():
     book = make_workbook([["speed", "haze"], [1, 2]])
     book.create_sheet("notes")["WWW3"] = "x"

@@ -27,7 +27,7 @@ from .origin import Origin, set_origin
 from .worksheet_xml import Layout, scan_worksheet
 
 _FORMAT_ERRORS = BadZipFile, CalamineError, EOFError, KeyError, ParseError, zlib.error
-_MAX_PADDING_CELL_COUNT = 1_000_000  # in empty rows and columns; a limit on memory
+_MAX_PADDING_CELL_COUNT = 1_000_000  # in all tabs together; a limit on memory
 
 
 def read_workbook(
@@ -74,10 +74,8 @@ def _read_tabs(
 class _Tab:
     """One worksheet. Only its top rows are converted until `read_table` is called."""
 
-    def __init__(self, book: CalamineWorkbook, archive: ZipFile, title: str) -> None:
-        with prefix_errors(f"sheet {title!r}"):
-            self._layout = scan_worksheet(archive, title)
-            _check_padding(self._layout)
+    def __init__(self, book: CalamineWorkbook, title: str, layout: Layout) -> None:
+        self._layout = layout
         self._sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         self._top_rows = self._read_rows(MAX_HEADER_ROW)
         self.is_empty = not any(map(grids.count_filled_cells, self._top_rows))
@@ -134,25 +132,22 @@ class _Tab:
         """Return the first rows. A percentage is text, as in a CSV file: "13.9%"."""
         values = self._sheet.to_python(False, row_count, preserve_errors=True)
         rows = [list(map(_convert_cell, row)) for row in values]
-        for column, numbers in self._layout.percent_rows.items():
-            for cells in (
-                rows[number - 1] for number in numbers if number <= len(rows)
-            ):
-                if column <= len(cells) and type(cells[column - 1]) in (int, float):
-                    cells[column - 1] = _format_percentage(cells[column - 1])
+        for row, column in self._layout.percent_cells:
+            cells = rows[row - 1] if row <= len(rows) else []
+            if column <= len(cells) and type(cells[column - 1]) in (int, float):
+                percentage = float(f"{100 * cells[column - 1]:.15g}")
+                cells[column - 1] = f"{normalize_cell(percentage)}%"
         return rows
 
 
-def _check_padding(layout: Layout) -> None:
+def _check_padding(layouts: dict[str, Layout]) -> None:
     """Raise for a distant cell, since python-calamine allocates all cells up to it."""
-    cell_count = max(layout.rows, default=0) * max(layout.columns, default=0)
-    table_cell_count = len(layout.rows) * len(layout.columns)
-    if cell_count > min(
-        2 * table_cell_count + _MAX_PADDING_CELL_COUNT, grids.MAX_CELL_COUNT
-    ):
+    counts = {title: layout.count_padding_cells() for title, layout in layouts.items()}
+    if sum(counts.values()) > _MAX_PADDING_CELL_COUNT:
+        title = max(counts, key=counts.__getitem__)
         raise ValueError(
-            f"cell {layout.find_farthest_cell()} extends it to {cell_count:,} cells, "
-            "which exceeds the limit; delete any cells far outside the table"
+            f"sheet {title!r}: cell {layouts[title].find_farthest_cell()} makes it "
+            "exceed the limit on size; delete any cells far outside the table"
         )
 
 
@@ -173,7 +168,11 @@ def _open_tabs(path: Path, titles: Sequence[str]) -> tuple[dict[str, _Tab], list
         if absent := [title for title in titles if title not in all_titles]:
             raise ValueError(f"no sheet {absent[0]!r}; the sheets are {all_titles}")
         titles = titles or list(filter(is_visible.get, all_titles))
-        return {title: _Tab(book, archive, title) for title in titles}, all_titles
+        layouts = {title: scan_worksheet(archive, title) for title in titles}
+        _check_padding(layouts)
+        return {
+            title: _Tab(book, title, layouts[title]) for title in titles
+        }, all_titles
 
 
 def _select_tabs(
@@ -198,10 +197,6 @@ def _select_tabs(
     return [
         title for title, tab in filled.items() if title == main_title or is_match(tab)
     ]
-
-
-def _format_percentage(fraction: float) -> str:
-    return normalize_cell(float(f"{100 * fraction:.15g}")) + "%"
 
 
 def _convert_cell(cell: object) -> Any:

@@ -5,7 +5,6 @@ openpyxl's reader would do, but rejects valid workbooks, such as Strict Open XML
 
 import posixpath
 import re
-from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import IO
 from xml.etree import ElementTree
@@ -14,6 +13,9 @@ from zipfile import ZipFile
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils import column_index_from_string, get_column_letter
 
+from .grids import MAX_CELL_COUNT
+
+_MAX_PADDING_FACTOR = 4  # for margins, and for remarks beside a long table
 _TRUE = ("1", "true")
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|\[[^]]*]|[\\_*].')  # 0"%" shows 15 as 15%
 
@@ -23,20 +25,22 @@ class Layout:
     """One worksheet's properties. Rows and columns are numbered from 1.
 
     `rows` maps each filled row to a filled column of it, and `columns` the reverse.
-    `percent_rows` and `formula_results` are by column; a result is None if absent.
+    `formula_results` is by column and then row; a result is None if absent.
     """
 
     rows: dict[int, int] = field(default_factory=dict)
     columns: dict[int, int] = field(default_factory=dict)
     hidden_rows: list[int] = field(default_factory=list)
     hidden_columns: list[range] = field(default_factory=list)
-    percent_rows: dict[int, list[int]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    formula_results: dict[int, dict[int, str | None]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    percent_cells: list[tuple[int, int]] = field(default_factory=list)
+    formula_results: dict[int, dict[int, str | None]] = field(default_factory=dict)
     needs_recalculation: bool = False
+
+    def count_padding_cells(self) -> int:
+        """Return by how much the range from A1 exceeds what the filled cells justify."""
+        cell_count = max(self.rows, default=0) * max(self.columns, default=0)
+        justified = _MAX_PADDING_FACTOR * len(self.rows) * len(self.columns)
+        return max(cell_count - min(justified, MAX_CELL_COUNT), 0)
 
     def find_farthest_cell(self) -> str:
         """Return a cell in the last row or the last column, whichever axis is sparser."""
@@ -121,14 +125,17 @@ def _scan_row(
         layout.hidden_rows.append(row)
     namespace, column = element.tag.removesuffix("row"), 0
     for cell in element:
-        letters = cell.get("r", "").rstrip("0123456789")
-        column = column_index_from_string(letters) if letters else column + 1
+        column += 1
+        if reference := cell.get("r"):
+            letters = reference.rstrip("0123456789")
+            row = int(reference[len(letters) :])
+            column = column_index_from_string(letters)
         if not len(cell):  # it has only a style
             continue
         layout.rows[row], layout.columns[column] = column, row
         if cell.get("s", "0") in percent_styles:
-            layout.percent_rows[column].append(row)
+            layout.percent_cells.append((row, column))
         if cell[0].tag == f"{namespace}f" and cell.get("t") != "inlineStr":
             result = cell.findtext(f"{namespace}v")  # only text can be empty
-            is_text = cell.get("t") == "str"
-            layout.formula_results[column][row] = result if is_text else result or None
+            results = layout.formula_results.setdefault(column, {})
+            results[row] = result if cell.get("t") == "str" else result or None
