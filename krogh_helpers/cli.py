@@ -39,7 +39,7 @@ class _Parser(argparse.ArgumentParser):
 class _CommandParser(_Parser):
     """Accepts tables before and after options, as in `@campaign.txt more.csv`."""
 
-    parse_known_args = _Parser.parse_known_intermixed_args  # type: ignore[assignment]
+    parse_known_args = _Parser.parse_known_intermixed_args
 
 
 def _prepare_argument(argument: str) -> str:

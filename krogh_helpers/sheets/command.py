@@ -41,7 +41,7 @@ def run_suggest(args: Namespace) -> None:
         targets,
         args.n,
         goal=goals,
-        vary=parse_ranges(args.vary, tables) if args.vary else None,
+        vary=parse_ranges(args.vary, tables, args.category) if args.vary else None,
         candidates=candidates,
         constraints=args.constraint,
         use=args.use,

@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 import pandas as pd
@@ -40,7 +40,7 @@ def parse_goals(args: Namespace) -> tuple[list[str], list[Goal]]:
 
 
 def parse_ranges(
-    flags: list[str], tables: list[pd.DataFrame]
+    flags: list[str], tables: list[pd.DataFrame], categories: Sequence[str] = ()
 ) -> dict[str, Values | None]:
     """Parse COLUMN, COLUMN=LOW:HIGH, COLUMN=LOW:HIGH:STEP and COLUMN=A,B,C."""
     columns = [column for table in tables for _, column in table.items()]
@@ -56,10 +56,10 @@ def parse_ranges(
         if key in map(normalize_name, ranges):
             raise ValueError(f"--vary names {name!r} twice")
         parts = (column for column in columns if normalize_name(column.name) == key)
-        has_values = end < len(flag)
-        ranges[name] = (
-            _parse_values(flag[end + 1 :], name, parts) if has_values else None
-        )
+        is_category = key in map(normalize_name, categories)
+        ranges[name] = None
+        if end < len(flag):
+            ranges[name] = _parse_values(flag[end + 1 :], name, parts, is_category)
     return ranges
 
 
@@ -80,7 +80,9 @@ def _parse_bound(text: str) -> float | None:
     return None if is_unbounded else _parse_number(text, "--bounds")
 
 
-def _parse_values(text: str, name: str, columns: Iterable[pd.Series]) -> Values:
+def _parse_values(
+    text: str, name: str, columns: Iterable[pd.Series], is_category: bool
+) -> Values:
     """Parse a range or a list. The sheet's cells show which separators are in a value."""
     flag = f"--vary {name}"
     cells = {str(cell).strip() for column in columns for cell in column.unique()} - {""}
@@ -94,7 +96,7 @@ def _parse_values(text: str, name: str, columns: Iterable[pd.Series]) -> Values:
             f"{flag}: the commas in {text!r} could be decimal separators, as in the "
             "sheet; put semicolons between the values, as in '1;2,5'"
         )
-    is_numbers = all(map(numerals.is_number, items))
+    is_numbers = not is_category and all(map(numerals.is_number, items))
     return [
         _parse_number(item, flag) if is_numbers and re.search("[,%]", item) else item
         for item in items

@@ -29,3 +29,9 @@ def test_parse_ranges_follows_notation_of_sheet(cells, text, expected):
 def test_parse_ranges_rejects_ambiguous_comma(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_ranges([f"x={text}"], [pd.DataFrame({"x": ["1,5", "2,25"]})])
+
+
+def test_percentages_stay_text_in_categorical_column():
+    flags, tables = ["x=15%,20%"], [pd.DataFrame({"x": ["15%", "20%"]})]
+    assert parse_ranges(flags, tables) == {"x": [15, 20]}
+    assert parse_ranges(flags, tables, ["X"]) == {"x": ["15%", "20%"]}
