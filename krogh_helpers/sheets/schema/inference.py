@@ -1,7 +1,7 @@
 """Infer a sheet's schema: which rows are experiments, and which columns are inputs."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,14 @@ from ...tables.sentinels import find_sentinel_values
 from ...tables.targets import check_holds_numbers
 from ..names import Names, as_list, find_column, find_columns
 from ..options import OptionFormatter, format_keyword
-from .columns import Declarations, InputSelector
+from .columns import (
+    ClassifiedSheet,
+    Declarations,
+    Exclusions,
+    check_inputs,
+    collect_values,
+    select_inputs,
+)
 from .diagnostics import Code, Diagnostic, Exclusion, diagnose_inputs
 from .merging import Sheet, check_tables, merge_tables
 from .overlap import merge_duplicate_rows
@@ -46,7 +53,7 @@ class Schema:
     sheet: Sheet
     declared: Declarations
     experiments: Experiments
-    excluded: dict[Hashable, Exclusion]
+    excluded: Exclusions
     foreign_masks: dict[Hashable, Mask]
     unconfirmed: list[Hashable]
     diagnostics: list[Diagnostic]
@@ -93,28 +100,29 @@ def infer_schema(
         raise ValueError("the table has no rows below the header")
     is_trusted = _find_trusted_rows(sheet, trust, format_option)
 
-    selector, labels, diagnostics = _infer_rows(sheet, declared, is_trusted)
-    selector.select_inputs(labels)
-    id_column = selector.find_group_column()
-    diagnostics += selector.check_inputs()
-    status = selector.status
-    is_incomplete = find_incomplete_rows(selector.values, status) & ~is_trusted
-    status[is_incomplete] = RowStatus.SKIPPED
-    inputs, sentinels = _remove_sentinels(selector.values, is_trusted)
+    classified, labels, diagnostics = _infer_rows(sheet, declared, is_trusted)
+    selection = select_inputs(classified, labels)
+    parsed, excluded, id_column = selection
+    diagnostics += check_inputs(classified, selection)
+    values = collect_values(classified, parsed)
+    inputs, sentinels = _remove_sentinels(values, is_trusted)
+    is_incomplete = find_incomplete_rows(values, classified.status) & ~is_trusted
     diagnostics += _report_rows(Code.INCOMPLETE_ROWS, is_incomplete) + sentinels
-    status = np.where(
-        status == RowStatus.MEASURED, classify_rows(sheet, labels), status
-    )
+    status = classify_rows(sheet, labels)
+    status[is_incomplete | (classified.status == RowStatus.SKIPPED)] = RowStatus.SKIPPED
     if sum(not source.is_candidates for source in sheet.sources) > 1:
-        keys = _collect_keys(selector)
+        keys = _collect_keys(classified, excluded)
         is_duplicate, labels = merge_duplicate_rows(sheet, inputs, keys, labels, status)
         status[is_duplicate] = RowStatus.SKIPPED
         diagnostics += _report_rows(Code.DUPLICATE_ROWS, is_duplicate)
-    labels.loc[status == RowStatus.SKIPPED] = np.nan
+    is_skipped = status == RowStatus.SKIPPED
+    classified = replace(
+        classified, status=np.where(is_skipped, status, classified.status)
+    )
+    labels.loc[is_skipped] = np.nan
     status[labels.notna().all(axis=1)] = RowStatus.MEASURED
     is_partial = labels.notna().any(axis=1).to_numpy() & (status != RowStatus.MEASURED)
     diagnostics += _report_rows(Code.PARTIAL_ROWS, is_partial)
-    selector.status[status == RowStatus.SKIPPED] = RowStatus.SKIPPED
 
     if groups is None and id_column is not None:
         diagnostics.append(Diagnostic(Code.ID_GROUPS, (), [id_column]))
@@ -122,28 +130,28 @@ def infer_schema(
         inputs,
         [labels[[name]] for name in labels],
         status,
-        cell_types={name: selector.parsed[name].cell_type for name in inputs},
+        cell_types={name: parsed[name].cell_type for name in inputs},
         groups=np.arange(len(status))
         if is_ungrouped
-        else _encode_groups(selector, id_column),
-        times=_find_times(selector),
+        else _encode_groups(classified, id_column),
+        times=_find_times(classified, excluded),
         trusted=is_trusted,
     )
     return Schema(
         sheet,
         declared,
         experiments,
-        {n: selector.excluded[n] for n in names if n in selector.excluded} | dropped,
-        {name: selector.parsed[name].foreign_mask for name in inputs},
-        _find_unconfirmed_inputs(selector),
+        {n: excluded[n] for n in names if n in excluded} | dropped,
+        {name: parsed[name].foreign_mask for name in inputs},
+        _find_unconfirmed_inputs(classified, values),
         [*diagnostics, *diagnose_inputs(experiments, is_trusted)],
     )
 
 
 def _infer_rows(
     sheet: Sheet, declared: Declarations, is_trusted: Mask
-) -> tuple[InputSelector, pd.DataFrame, list[Diagnostic]]:
-    """Classify the rows. Return a selector for their inputs, their labels, and findings."""
+) -> tuple[ClassifiedSheet, pd.DataFrame, list[Diagnostic]]:
+    """Classify the rows. Return the result, the labels, and diagnostics."""
     targets = declared.targets
     filled = find_filled_cells(sheet, targets)
     diagnostics = list(find_formula_errors(sheet, filled))
@@ -163,7 +171,6 @@ def _infer_rows(
     labels, sentinels = _remove_sentinels(
         _parse_labels(sheet, filled, targets), is_trusted
     )
-    # To the rules on columns, a row with any label is measured.
     status = classify_rows(sheet, labels)
     status[labels.notna().any(axis=1)] = RowStatus.MEASURED
     if sheet.sources[-1].is_candidates or declared.vary:
@@ -173,8 +180,10 @@ def _infer_rows(
     status[is_skipped] = RowStatus.SKIPPED
     filled.loc[is_skipped] = False
     labels.loc[is_skipped] = np.nan
-    selector = InputSelector(sheet, filled, status, declared, contents)
-    return selector, labels, diagnostics + sentinels
+    contents |= dict.fromkeys(declared.categories, "category")
+    contents = {name: contents[name] for name in contents if name not in targets}
+    classified = ClassifiedSheet(sheet, filled, status, declared, contents)
+    return classified, labels, diagnostics + sentinels
 
 
 def _report_rows(code: Code, mask: Mask) -> list[Diagnostic]:
@@ -222,54 +231,56 @@ def _remove_sentinels(
     return values, diagnostics
 
 
-def _collect_keys(selector: InputSelector) -> pd.DataFrame:
+def _collect_keys(table: ClassifiedSheet, excluded: Exclusions) -> pd.DataFrame:
     """Return what tells rows with equal inputs apart: ids, dates and unused settings.
 
     An unused column after a target is taken for another outcome.
     """
-    order = list(selector.filled)
-    settings = order[: min(map(order.index, selector.declared.targets))]
+    order = list(table.filled)
+    settings = order[: min(map(order.index, table.declared.targets))]
     ids = (Exclusion.ID, Exclusion.REPEATING_ID, Exclusion.GROUPS)
-    keys = pd.DataFrame(index=selector.filled.index)
-    for name, reason in selector.excluded.items():
+    keys = pd.DataFrame(index=table.filled.index)
+    for name, reason in excluded.items():
         is_setting = name in settings and reason != Exclusion.COMPUTED
         is_note = reason in (Exclusion.FREE_TEXT, Exclusion.UNNAMED)
-        if reason in ids or selector.is_date(name) or (is_setting and not is_note):
-            keys[name] = selector.coerce_values(name)
+        if reason in ids or table.is_date(name) or (is_setting and not is_note):
+            keys[name] = table.coerce_values(name)
     return keys
 
 
-def _encode_groups(selector: InputSelector, inferred: Hashable) -> Indices | None:
+def _encode_groups(table: ClassifiedSheet, inferred: Hashable) -> Indices | None:
     """Return each row's group. A row whose inferred id is empty is a group of its own."""
-    declared = selector.declared.groups
+    declared = table.declared.groups
     name = inferred if declared is None else declared
     if name is None:
         return None
-    is_filled = selector.filled[name].to_numpy()
-    unnamed = np.flatnonzero(~is_filled & (selector.status == RowStatus.MEASURED))
+    is_filled = table.filled[name].to_numpy()
+    unnamed = np.flatnonzero(~is_filled & (table.status == RowStatus.MEASURED))
     if declared is not None and len(unnamed):
-        row = selector.sheet.get_labels(unnamed)[0]
+        row = table.sheet.get_labels(unnamed)[0]
         raise ValueError(f"{name!r} names no group in row {row}")
-    values = selector.sheet.parse_column(name, is_filled, "category").values
+    values = table.sheet.parse_column(name, is_filled, "category").values
     return np.where(is_filled, values.cat.codes, -1 - np.arange(len(values)))
 
 
-def _find_times(selector: InputSelector) -> pd.Series | None:
+def _find_times(table: ClassifiedSheet, excluded: Exclusions) -> pd.Series | None:
     """Return the first column of dates that is neither an input nor ignored, in seconds."""
-    for name, reason in selector.excluded.items():
-        if reason != Exclusion.IGNORED and selector.is_date(name):
-            seconds = selector.coerce_values(name)
+    for name, reason in excluded.items():
+        if reason != Exclusion.IGNORED and table.is_date(name):
+            seconds = table.coerce_values(name)
             if seconds.notna().any():
                 return seconds
     return None
 
 
-def _find_unconfirmed_inputs(selector: InputSelector) -> list[Hashable]:
+def _find_unconfirmed_inputs(
+    table: ClassifiedSheet, values: pd.DataFrame
+) -> list[Hashable]:
     """Return the undeclared inputs, less those that vary among enough planned rows."""
-    planned = selector.values[selector.find_planned_rows()]
+    planned = values[table.find_planned_rows(list(values))]
     return [
         name
-        for name in selector.undeclared_names
+        for name in table.declared.drop_inputs(values)
         if planned[name].count() < _MIN_CONFIRMING_COUNT
         or not (planned[name].dropna() != planned[name].dropna().iloc[0]).any()
     ]
