@@ -136,7 +136,7 @@ def make_range(name: Hashable, spec: RangeSpec, measured: pd.Series) -> Range:
     if not (isinstance(spec, tuple) and all(isinstance(v, Real) for v in spec)):
         return _make_choices(name, spec, is_numeric and len(measured) > 0)
     if len(measured) and not is_numeric:
-        raise ValueError(f"{name!r} holds labels, so list its values, not a range")
+        raise ValueError(f"{name!r} is categorical; pass a list to vary, not a range")
     if len(spec) not in (2, 3) or not np.isfinite(spec).all():
         raise ValueError(
             f"the range of {name!r} needs two or three numbers; got {spec}"
@@ -170,7 +170,7 @@ def _make_choices(name: Hashable, spec: Any, is_numeric: bool) -> Choices:
             tuple(dict.fromkeys(map(float, values) if is_numeric else values))
         )
     except TypeError, ValueError:
-        raise ValueError(f"{name!r} holds numbers; got the values {values}") from None
+        raise ValueError(f"{name!r} is numeric; got the values {values}") from None
 
 
 def _make_interval(

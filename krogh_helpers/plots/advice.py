@@ -23,7 +23,7 @@ _EFFECT_COUNT = 3
 @apply_style
 def advice_figure(advice: Advice) -> Figure:
     """Draw each modelled target's fit, the picks, and the effects of the leading inputs."""
-    outcomes = [each for each in advice.outcomes.values() if each.model is not None]
+    outcomes = [outcome for outcome in advice.outcomes.values() if outcome.model]
     if not outcomes:
         raise ValueError("there is no model to draw; measure more rows first")
     figure = plt.figure(figsize=(7, 6 * len(outcomes)))
@@ -99,7 +99,7 @@ def _draw_effect(ax: Axes, effect: pd.DataFrame) -> None:
         intervals(ax, positions, np.c_[effect.prediction, low, high], "o", color=GREEN)
         ax.set_xticks(
             positions,
-            [_escape_math(str(label)[:12]) for label in effect.index],
+            [_escape_math(str(category)[:12]) for category in effect.index],
             rotation=90,
         )
 

@@ -222,7 +222,7 @@ def advise(
         name: build_outcome(schema, name, target_goal, fit)
         for name, target_goal, fit in zip(targets, goals, plan.fits, strict=True)
     }
-    # A candidate with a measured setting is a replicate only if the sheet itself plans it.
+    # A candidate at a measured design point is a replicate only if the sheet lists it.
     replicate_count = (
         n - len(plan.batch.picks) if candidates is None and not specs else 0
     )

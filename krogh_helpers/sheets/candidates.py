@@ -110,7 +110,7 @@ def draw_candidates(
         log_offsets=space.log_inputs,
     )
     return replace(
-        schema, sheet=sheet, experiments=experiments, foreign_masks={}
+        schema, sheet=sheet, experiments=experiments, other_notation_masks={}
     ), space
 
 
@@ -143,13 +143,15 @@ def exclude_infeasible_candidates(
 def get_typed_cells(schema: Schema, rows: Indices) -> pd.DataFrame:
     """Return the cells of `rows` as typed. Those in another notation become values."""
     cells = schema.sheet.cells.iloc[rows]
-    for name, is_foreign in schema.foreign_masks.items():
-        if is_foreign[rows].any():
+    for name, has_other_notation in schema.other_notation_masks.items():
+        if has_other_notation[rows].any():
             values = schema.experiments.inputs[name].iloc[rows]
             if schema.cell_types[name] in DATE_TYPES:
                 values = pd.to_datetime(values, unit="s")
-            cells[name] = cells[name].astype(object).mask(is_foreign[rows], values)
-    return cells.set_axis(schema.sheet.get_labels(rows))
+            cells[name] = (
+                cells[name].astype(object).mask(has_other_notation[rows], values)
+            )
+    return cells.set_axis(schema.sheet.get_row_labels(rows))
 
 
 def get_parsed_cells(schema: Schema, rows: Indices) -> pd.DataFrame:
@@ -161,7 +163,7 @@ def get_parsed_cells(schema: Schema, rows: Indices) -> pd.DataFrame:
             cells[name] = values.iloc[rows]
     for name, labels in schema.labels.items():
         cells[name] = labels.iloc[rows]
-    return cells.set_axis(schema.sheet.get_labels(rows))
+    return cells.set_axis(schema.sheet.get_row_labels(rows))
 
 
 def _mark_infeasible_results(

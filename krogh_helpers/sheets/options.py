@@ -39,5 +39,5 @@ def format_flag(keyword: str, value: object = ...) -> str:
     if value is ...:
         return flag
     values = value if isinstance(value, list | tuple) else [value]
-    words = ["none" if each is None or each is False else str(each) for each in values]
+    words = ["none" if item is None or item is False else str(item) for item in values]
     return shlex.join([flag, *words])

@@ -72,7 +72,7 @@ class Outcome:
         if self._fit is None or not len(rows):
             return None
         return predict_rows(self._fit, rows).set_axis(
-            self._schema.sheet.get_labels(rows)
+            self._schema.sheet.get_row_labels(rows)
         )
 
     def sound(self) -> pd.Series:
@@ -110,9 +110,9 @@ def build_outcome(
 ) -> Outcome:
     """Return the outcome of the target `name`, with rows labelled as in the tables."""
     measured = schema.labels[name].dropna()
-    labels = schema.sheet.get_labels(measured.index.to_numpy())
-    inputs = schema.experiments.inputs.loc[measured.index].set_axis(labels)
-    outcome = Outcome(measured.set_axis(labels), inputs, goal, schema, fit)
+    row_labels = schema.sheet.get_row_labels(measured.index.to_numpy())
+    inputs = schema.experiments.inputs.loc[measured.index].set_axis(row_labels)
+    outcome = Outcome(measured.set_axis(row_labels), inputs, goal, schema, fit)
     if fit is None:
         return outcome
     outcome = replace(outcome, model=fit.model, error=fit.error)

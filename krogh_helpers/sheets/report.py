@@ -34,7 +34,7 @@ _TEMPLATES = {
     Code.TEXT_ROWS: "Skipped as units or remarks: {rows}.",
     Code.SUMMARY_ROWS: "Skipped as a summary of other rows: {rows}. {trust} keeps a row.",
     Code.INCOMPLETE_ROWS: "Skipped, since most inputs are empty: {rows}.",
-    Code.UNOFFERED_ROWS: "Skipped, with no result and not among the candidates: {rows}.",
+    Code.UNLISTED_ROWS: "Skipped, with no result and not among the candidates: {rows}.",
     Code.INFEASIBLE_ROWS: "Constraints: {values}. Candidates that violate them: {count}.",
     Code.INFEASIBLE_RESULTS: "Not within {values}, so used for training but never the "
     "best so far: {rows}.",
@@ -122,16 +122,18 @@ def _describe_schema(schema: Schema, has_goal: bool) -> Iterator[str]:
 
 def _format_diagnostic(diagnostic: Diagnostic, schema: Schema) -> str:
     code, rows, columns, values = diagnostic
-    labels = schema.sheet.get_labels(rows[:MAX_LISTED_COUNT]).tolist()
-    is_offered = len(rows) > 0 and schema.sheet.is_offered[rows].all()
+    row_labels = schema.sheet.get_row_labels(rows[:MAX_LISTED_COUNT]).tolist()
+    is_from_candidate_table = (
+        len(rows) > 0 and schema.sheet.is_from_candidate_table[rows].all()
+    )
     format_option = schema.declared.format_option
     return _TEMPLATES[code].format(
-        rows=format_rows([*labels, *rows[len(labels) :]])
-        + " of the candidates" * bool(is_offered),
+        rows=format_rows([*row_labels, *rows[len(row_labels) :]])
+        + " of the candidates" * bool(is_from_candidate_table),
         count=len(rows),
         columns=join_values(columns),
         values=abbreviate_values(values),
-        trust=format_option("trust", labels[:1]),
+        trust=format_option("trust", row_labels[:1]),
         ungroup=format_option("groups", False),
     )
 
@@ -172,7 +174,7 @@ def _describe_fit(schema: Schema, outcome: Outcome, fit: TargetFit) -> Iterator[
     if fit.group_columns:
         yield (
             f"Rows with nearly the same {join_values(fit.group_columns)} are held out "
-            "together, so the error is that for new settings. "
+            "together, so the error is that for new design points. "
             f"{format_option('groups', False)} turns this off."
         )
     if fit.drift and (times := schema.experiments.times) is not None:
@@ -311,7 +313,7 @@ def _describe_best_results(results: Results) -> Iterator[str]:
         front = labels.index[find_pareto_front(np.array(objectives))]
         yield (
             "The Pareto front, of rows that no other beats in every goal: "
-            f"{join_values(schema.sheet.get_labels(front.to_numpy()))}."
+            f"{join_values(schema.sheet.get_row_labels(front.to_numpy()))}."
         )
 
 
@@ -334,12 +336,16 @@ def _describe_picks(results: Results, picks: pd.DataFrame, n: int) -> Report:
         return [text]
     heading = _describe_strategy(results)
     if count := plan.batch.exploratory_count:
+        subject = "pick explores" if count == 1 else f"{count} picks explore"
         heading += (
-            f" The last {count} explore instead, since no other distinguishable setting "
-            "is expected to add an improvement."
+            f" The last {subject}, since no other distinguishable design point is expected "
+            "to add an improvement."
         )
     if count := len(picks) - len(plan.batch.picks):
-        heading += f" The last {count} are meant as repeats: no new setting is left."
+        subject = (
+            "pick is a replicate" if count == 1 else f"{count} picks are replicates"
+        )
+        heading += f" The last {subject}: no new design point is left."
     report: Report = [heading, *_select_columns(results, picks)]
     if len(picks) < n:
         report.append(f"That is fewer than {n}: no other candidate is left.")
@@ -438,12 +444,12 @@ def _describe_extremes(results: Results) -> Iterator[str | pd.DataFrame]:
 
 def _select_columns(results: Results, table: pd.DataFrame) -> list[pd.DataFrame]:
     """Drop empty columns, and the ambiguities of several targets. Split a wide table."""
-    is_own = table.columns.isin(results.schema.sheet.cells.columns)
+    is_sheet_column = table.columns.isin(results.schema.sheet.cells.columns)
     is_ambiguity = [str(name).rstrip("_").endswith(" ambiguity") for name in table]
     is_shown = (table.notna() & table.ne("")).any().to_numpy() & (
-        is_own | ~np.array(is_ambiguity)
+        is_sheet_column | ~np.array(is_ambiguity)
     )
-    table, is_own = table.loc[:, is_shown], is_own[is_shown]
-    if is_own.all() or not is_too_wide(table):
+    table, is_sheet_column = table.loc[:, is_shown], is_sheet_column[is_shown]
+    if is_sheet_column.all() or not is_too_wide(table):
         return [table]
-    return [table.loc[:, is_own], table.loc[:, ~is_own]]
+    return [table.loc[:, is_sheet_column], table.loc[:, ~is_sheet_column]]

@@ -35,12 +35,12 @@ class ColumnPart(NamedTuple):
 class ParsedColumn(NamedTuple):
     """The values of all parts in order, as float64 or category, indexed from zero.
 
-    `cell_type` is the first part's notation. Rows in `foreign_mask` have another.
+    `cell_type` is the first part's notation. Rows in `other_notation_mask` have another.
     """
 
     values: pd.Series
     cell_type: CellType
-    foreign_mask: Mask
+    other_notation_mask: Mask
 
 
 def parse_column(
@@ -71,7 +71,10 @@ def parse_column(
     column_type, *part_types = part_types
 
     starts = np.cumsum([0, *(len(part.cells) for part in parts)])
-    numbers, foreign_mask = np.full(starts[-1], np.nan), np.zeros(starts[-1], bool)
+    numbers, other_notation_mask = (
+        np.full(starts[-1], np.nan),
+        np.zeros(starts[-1], bool),
+    )
     # Ambiguous parts come last, so that the others' span can check them.
     order = sorted(range(len(parts)), key=lambda index: evident_types[index] is None)
     for index in order:
@@ -82,9 +85,9 @@ def parse_column(
             if content == "date" and cells.dtype.kind in "iuf":
                 cells = cells.astype(object)  # so that they are invalid, not seconds
             numbers[rows] = parse_numbers(name, cells, cell_type, span, error_hint)
-        foreign_mask[rows] = cell_type != column_type
+        other_notation_mask[rows] = cell_type != column_type
     return ParsedColumn(
-        pd.Series(numbers, name=name, copy=False), column_type, foreign_mask
+        pd.Series(numbers, name=name, copy=False), column_type, other_notation_mask
     )
 
 

@@ -57,7 +57,7 @@ def test_small_range_is_listed_at_sheet_precision(spec, measured, expected):
         (3, [1], "must be"),
         ((0, np.inf), [1], "two or three numbers"),
         (None, [1, 1], "no measured range"),
-        ((0, 1), ["K"], "holds labels"),
+        ((0, 1), ["K"], "is categorical"),
     ],
 )
 def test_invalid_range_error_names_column(spec, measured, cause):

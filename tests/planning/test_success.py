@@ -8,13 +8,13 @@ import krogh_helpers as kh
 from krogh_helpers.planning.success import SuccessModel
 from krogh_helpers.tables.encoder import Encoder
 
-VARY = {"current": (0, 10), "gap": (0, 10)}
+VARY = {"current": (0, 10), "focus": (0, 10)}
 
 
 def make_table(seed=0, row_count=36):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(rng.uniform(0, 10, (row_count, 2)).round(1), columns=[*VARY])
-    depth = 3 * table.current + table.gap + rng.normal(0, 0.3, row_count)
+    depth = 3 * table.current + table.focus + rng.normal(0, 0.3, row_count)
     return table.assign(depth=depth.round(1).astype(object))
 
 
@@ -31,7 +31,7 @@ def test_picks_keep_out_of_a_failing_region(seed):
 def test_chance_is_low_in_a_failing_region():
     table = make_table()
     table.loc[table.current > 7, "depth"] = "failed"
-    candidates = pd.DataFrame({"current": [9, 9.5], "gap": [8, 5]})
+    candidates = pd.DataFrame({"current": [9, 9.5], "focus": [8, 5]})
     advice = kh.advise(table, "depth", goal="max", candidates=candidates)
     assert advice.picks.chance.max() < 0.15
     assert "No candidate is likely to succeed" in " ".join(str(advice).split())
@@ -59,7 +59,7 @@ def test_random_failures_give_a_nearly_constant_probability():
 @pytest.mark.parametrize("marker", ["failed", "pending"])
 def test_label_of_another_target_leaves_the_status_and_the_chances(marker):
     table = make_table().assign(power=lambda table: 2 * table.current)
-    candidates = pd.DataFrame({"current": [9, 9.2, 4], "gap": [10, 9.5, 4]})
+    candidates = pd.DataFrame({"current": [9, 9.2, 4], "focus": [10, 9.5, 4]})
     options = {
         "goal": ["max", None],
         "constraints": "power <= 19",
@@ -85,7 +85,7 @@ def test_later_table_completes_a_partly_pending_row():
 
 def test_active_learning_keeps_out_of_a_failing_region():
     def measure_depth(row):
-        return np.nan if row.current > 7 else 3 * row.current + row.gap
+        return np.nan if row.current > 7 else 3 * row.current + row.focus
 
     known, pool = make_table()[[*VARY]], make_table(1, 400)[[*VARY]]
     y = known.apply(measure_depth, axis=1)

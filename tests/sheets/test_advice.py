@@ -202,7 +202,7 @@ def test_distant_candidates_get_a_warning_and_picks():
 
 
 @pytest.mark.parametrize("marker", ["failed", "Pending"])
-def test_marked_setting_is_neither_picked_nor_the_best_prediction(marker, advice):
+def test_marked_design_point_is_neither_picked_nor_the_best_prediction(marker, advice):
     best = advice.report[-1].index[0]
     table = pd.concat(
         [SHEET, SHEET.loc[[best]].assign(Dicke=marker)], ignore_index=True
@@ -219,10 +219,10 @@ def test_planned_replicate_is_picked_last_and_called_a_repeat():
     )
     advice = maximize_thickness(table)
     assert advice.picks.index.tolist() == [6, 7]
-    assert "The last 1 are meant as repeats" in get_text(advice)
+    assert "The last pick is a replicate" in get_text(advice)
 
 
-def test_binary_rounding_makes_no_new_setting():
+def test_binary_rounding_makes_no_new_design_point():
     pool = pd.MultiIndex.from_product([np.arange(1, 4) * 0.1, [1, 2, 3]]).to_frame(
         index=False
     )

@@ -281,7 +281,7 @@ def test_without_candidates_all_columns_are_unconfirmed_inputs():
 def test_skipped_candidates_do_not_make_text_sparse():
     schema = infer_schema(make_table(36, 12), "flux", vary=["bar", "ph"])
     assert schema.excluded == {"essai": Exclusion.ID}
-    assert get_rows(schema, Code.UNOFFERED_ROWS) == list(range(12, 36))
+    assert get_rows(schema, Code.UNLISTED_ROWS) == list(range(12, 36))
 
 
 def test_unreadable_column_is_an_error_only_before_the_target():
@@ -441,7 +441,7 @@ def test_row_in_two_tables_counts_once():
         "PENDING": 1,
         "SKIPPED": 5,
     }
-    assert schema.sheet.get_labels(np.flatnonzero(schema.labels.flux == 31)) == [
+    assert schema.sheet.get_row_labels(np.flatnonzero(schema.labels.flux == 31)) == [
         "table 2:31"
     ]
 
@@ -457,7 +457,7 @@ def test_conflicting_results_are_an_error_unless_ids_differ():
 
 
 @pytest.mark.parametrize("change", [0, 1])
-def test_unvaried_setting_tells_rows_apart(change):
+def test_unvaried_input_tells_rows_apart(change):
     table = MEASURED.iloc[[*range(7), 0], 1:].reset_index(drop=True)
     table.insert(1, "sel", ["1,5", 2, 2, 1, 1, 2, 1, 2])
     table.loc[7, "flux"] += change

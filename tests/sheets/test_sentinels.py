@@ -12,8 +12,8 @@ from krogh_helpers.tables.sentinels import list_sentinels
 def make_table():
     """Return 24 measured rows and 6 candidates."""
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.uniform(0, 9, (30, 2)).round(1), columns=["gap", "bias"])
-    return table.assign(drop=(3 * table.gap + table.bias)[:24].round(1))
+    table = pd.DataFrame(rng.uniform(0, 9, (30, 2)).round(1), columns=["focus", "bias"])
+    return table.assign(drop=(3 * table.focus + table.bias)[:24].round(1))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_sentinel_in_a_signed_target_is_not_the_best_result():
 def test_trusted_input_differs_from_a_missing_one(row):
     def predict_with(value, **options):
         table = make_table()
-        table.loc[row, "gap"] = value
+        table.loc[row, "focus"] = value
         return kh.advise(table, "drop", goal="max", **options).predictions.prediction
 
     assert predict_with(-999).equals(predict_with(np.nan))
@@ -52,7 +52,7 @@ def test_trusted_input_differs_from_a_missing_one(row):
 
 def test_model_of_a_sheet_takes_a_new_sentinel_as_missing():
     model = kh.advise(make_table(), "drop", goal="max").model
-    first, second = model.predict(pd.DataFrame({"gap": [-999, np.nan], "bias": 3}))
+    first, second = model.predict(pd.DataFrame({"focus": [-999, np.nan], "bias": 3}))
     assert first == pytest.approx(second)
 
 

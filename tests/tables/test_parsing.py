@@ -118,7 +118,7 @@ def test_parse_column_reads_each_part_in_its_own_notation():
     parsed = parse_column("c", list(map(make_part, parts)))
     assert parsed.values.tolist() == [0.5, 2, 1.75, 1.25]
     assert parsed.cell_type == "decimal comma"
-    assert parsed.foreign_mask.tolist() == [False, False, True, False]
+    assert parsed.other_notation_mask.tolist() == [False, False, True, False]
 
 
 @pytest.mark.parametrize(

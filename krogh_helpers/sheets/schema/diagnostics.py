@@ -39,7 +39,7 @@ class Code(Enum):
     TEXT_ROWS = auto()
     SUMMARY_ROWS = auto()
     INCOMPLETE_ROWS = auto()
-    UNOFFERED_ROWS = auto()
+    UNLISTED_ROWS = auto()
     INFEASIBLE_ROWS = auto()
     INFEASIBLE_RESULTS = auto()
     DUPLICATE_ROWS = auto()
@@ -79,6 +79,6 @@ def diagnose_inputs(experiments: Experiments, is_trusted: Mask) -> Iterator[Diag
                     Code.INPUT_OUTLIER, list(outliers.index), [name], list(outliers)
                 )
         elif is_measured.any():
-            offered = column[status == RowStatus.CANDIDATE].dropna().unique()
-            if unseen := sorted(set(offered) - set(column[is_measured])):
+            candidate_values = column[status == RowStatus.CANDIDATE].dropna().unique()
+            if unseen := sorted(set(candidate_values) - set(column[is_measured])):
                 yield Diagnostic(Code.UNSEEN_CATEGORIES, (), [name], unseen)

@@ -106,10 +106,8 @@ def is_repeating_id(column: pd.Series, others: pd.DataFrame, status: Statuses) -
     is_known = column[status == RowStatus.CANDIDATE].isin(values)
     if is_known.mean() > 0.5 or is_crossed(column, others):
         return False
-    settings = others.loc[values.index]
-    is_fixed = (settings.groupby(values).nunique().max() <= 1) & (
-        settings.nunique() > 1
-    )
+    inputs = others.loc[values.index]
+    is_fixed = (inputs.groupby(values).nunique().max() <= 1) & (inputs.nunique() > 1)
     is_nested = is_fixed.any() and len(values) >= 2 * values.nunique()
     has_new_values = len(is_known) >= _MIN_ID_COUNT and not is_known.any()
     return bool(is_nested or has_new_values or (is_named and is_text))

@@ -44,7 +44,7 @@ class Schema:
     ----------
     experiments
         The parsed inputs and targets, and each row's status, for the planner.
-    foreign_masks
+    other_notation_masks
         By input, the rows that are written in another notation than the first table's.
     unconfirmed
         The inputs that nothing shows to be known before an experiment.
@@ -54,7 +54,7 @@ class Schema:
     declared: Declarations
     experiments: Experiments
     excluded: Exclusions
-    foreign_masks: dict[Hashable, Mask]
+    other_notation_masks: dict[Hashable, Mask]
     unconfirmed: list[Hashable]
     diagnostics: list[Diagnostic]
 
@@ -142,7 +142,7 @@ def infer_schema(
         declared,
         experiments,
         {n: excluded[n] for n in names if n in excluded} | dropped,
-        {name: parsed[name].foreign_mask for name in inputs},
+        {name: parsed[name].other_notation_mask for name in inputs},
         _find_unconfirmed_inputs(classified, values),
         [*diagnostics, *diagnose_inputs(experiments, is_trusted)],
     )
@@ -174,9 +174,15 @@ def _infer_rows(
     status = classify_rows(sheet, labels)
     status[labels.notna().any(axis=1)] = RowStatus.MEASURED
     if sheet.sources[-1].is_candidates or declared.vary:
-        is_unoffered = (status == RowStatus.CANDIDATE) & ~sheet.is_offered & ~is_skipped
-        diagnostics += _report_rows(Code.UNOFFERED_ROWS, is_unoffered)
-        is_skipped |= is_unoffered | ((status == RowStatus.MEASURED) & sheet.is_offered)
+        is_unlisted = (
+            (status == RowStatus.CANDIDATE)
+            & ~sheet.is_from_candidate_table
+            & ~is_skipped
+        )
+        diagnostics += _report_rows(Code.UNLISTED_ROWS, is_unlisted)
+        is_skipped |= is_unlisted | (
+            (status == RowStatus.MEASURED) & sheet.is_from_candidate_table
+        )
     status[is_skipped] = RowStatus.SKIPPED
     filled.loc[is_skipped] = False
     labels.loc[is_skipped] = np.nan
@@ -195,25 +201,25 @@ def _find_trusted_rows(
 ) -> Mask:
     """Return a mask of the rows that `trust` names as the report does."""
     is_trusted = np.zeros(len(sheet.cells), bool)
-    rows = np.flatnonzero(~sheet.is_offered)
-    labels = sheet.get_labels(rows if as_list(trust) else []).map(str)
+    rows = np.flatnonzero(~sheet.is_from_candidate_table)
+    row_labels = sheet.get_row_labels(rows if as_list(trust) else []).map(str)
     for label in as_list(trust):
-        if str(label) not in labels:
-            first = f"; the first is {labels[0]}" if len(labels) else ""
+        if str(label) not in row_labels:
+            first = f"; the first is {row_labels[0]}" if len(row_labels) else ""
             raise ValueError(f"{format_option('trust', [label])} names no row{first}")
-        is_trusted[rows[labels == str(label)]] = True
+        is_trusted[rows[row_labels == str(label)]] = True
     return is_trusted
 
 
 def _parse_labels(
     sheet: Sheet, filled: pd.DataFrame, targets: Sequence[Hashable]
 ) -> pd.DataFrame:
-    remedy = "write one number there, or 'failed' if the experiment gave none"
+    error_hint = "write one number there, or 'failed' if the experiment gave none"
     labels = {}
     for name in targets:
         mask = filled[name].to_numpy()
         check_holds_numbers(name, sheet.cells[name][mask])
-        labels[name] = sheet.parse_column(name, mask, "number", remedy).values
+        labels[name] = sheet.parse_column(name, mask, "number", error_hint).values
     return pd.DataFrame(labels)
 
 
@@ -232,18 +238,18 @@ def _remove_sentinels(
 
 
 def _collect_keys(table: ClassifiedSheet, excluded: Exclusions) -> pd.DataFrame:
-    """Return what tells rows with equal inputs apart: ids, dates and unused settings.
+    """Return what tells rows with equal inputs apart: ids, dates and unused inputs.
 
     An unused column after a target is taken for another outcome.
     """
     order = list(table.filled)
-    settings = order[: min(map(order.index, table.declared.targets))]
+    before_targets = order[: min(map(order.index, table.declared.targets))]
     ids = (Exclusion.ID, Exclusion.REPEATING_ID, Exclusion.GROUPS)
     keys = pd.DataFrame(index=table.filled.index)
     for name, reason in excluded.items():
-        is_setting = name in settings and reason != Exclusion.COMPUTED
+        is_input = name in before_targets and reason != Exclusion.COMPUTED
         is_note = reason in (Exclusion.FREE_TEXT, Exclusion.UNNAMED)
-        if reason in ids or table.is_date(name) or (is_setting and not is_note):
+        if reason in ids or table.is_date(name) or (is_input and not is_note):
             keys[name] = table.coerce_values(name)
     return keys
 
@@ -257,7 +263,7 @@ def _encode_groups(table: ClassifiedSheet, inferred: Hashable) -> Indices | None
     is_filled = table.filled[name].to_numpy()
     unnamed = np.flatnonzero(~is_filled & (table.status == RowStatus.MEASURED))
     if declared is not None and len(unnamed):
-        row = table.sheet.get_labels(unnamed)[0]
+        row = table.sheet.get_row_labels(unnamed)[0]
         raise ValueError(f"{name!r} names no group in row {row}")
     values = table.sheet.parse_column(name, is_filled, "category").values
     return np.where(is_filled, values.cat.codes, -1 - np.arange(len(values)))

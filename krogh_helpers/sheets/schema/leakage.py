@@ -33,15 +33,15 @@ def find_computed_columns(
         and _is_placeholder(cells.dropna(), measured, labels)
     ]
     numbers = measured[measured.columns.drop(computed)].select_dtypes("number")
-    offered = candidates[:_SAMPLE_SIZE][numbers.columns]
+    candidate_values = candidates[:_SAMPLE_SIZE][numbers.columns]
     if numbers.empty or len(labels) < numbers.shape[1] + _MIN_LABEL_COUNT:
         return computed
     # A formula such as target - input is not constant, but it gives the target exactly.
     predict = fit_linear_model(numbers, labels)
     tolerance = _ROUNDING * labels.std()
     is_exact = np.std(labels - predict(numbers)) < tolerance
-    if is_exact and np.abs(predict(offered)).max() < 3 * tolerance:
-        shifts = (offered.mean() - numbers.mean()).abs() / numbers.std()
+    if is_exact and np.abs(predict(candidate_values)).max() < 3 * tolerance:
+        shifts = (candidate_values.mean() - numbers.mean()).abs() / numbers.std()
         computed.append(shifts.idxmax())
     return computed
 

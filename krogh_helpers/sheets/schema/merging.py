@@ -37,7 +37,7 @@ class Sheet:
         As typed, indexed from zero.
     index
         For each row, the index of its source and its label there.
-    is_offered
+    is_from_candidate_table
         Which rows come from a table of candidates.
     """
 
@@ -49,17 +49,17 @@ class Sheet:
         self.cells.attrs = {}
         self.source_indices = np.asarray(stacked.index.codes[0])
         is_candidates = np.array([source.is_candidates for source in sources])
-        self.is_offered: Mask = is_candidates[self.source_indices]
+        self.is_from_candidate_table: Mask = is_candidates[self.source_indices]
 
-    def get_labels(self, rows: Sequence[int] | Indices) -> pd.Index:
+    def get_row_labels(self, rows: Sequence[int] | Indices) -> pd.Index:
         """Return what the results call these rows: 4, or "next.csv:4"."""
         index = self.index[np.asarray(rows, np.intp)]
-        labels = index.get_level_values(1).infer_objects()
+        row_labels = index.get_level_values(1).infer_objects()
         prefixes = np.array([source.prefix for source in self.sources], object)
         prefixes = prefixes[index.get_level_values(0)]
         if not prefixes.any():
-            return labels
-        pairs = zip(prefixes, labels, strict=True)
+            return row_labels
+        pairs = zip(prefixes, row_labels, strict=True)
         names = [f"{prefix}{label}" if prefix else label for prefix, label in pairs]
         return pd.Index(names, name="row")
 
@@ -93,17 +93,23 @@ class Sheet:
         return np.array([name in s.cells for s in self.sources])[self.source_indices]
 
     def parse_column(
-        self, name: Hashable, mask: Mask, content: Content, remedy: str | None = None
+        self,
+        name: Hashable,
+        mask: Mask,
+        content: Content,
+        error_hint: str | None = None,
     ) -> ParsedColumn:
         """Parse the cells in `mask`. The values of all other rows are missing."""
         mask = mask & self.find_rows_with(name)
         parts = list(self._split_column(name, mask))
-        values, cell_type, is_foreign = parse_column(name, parts, content, remedy)
+        values, cell_type, has_other_notation = parse_column(
+            name, parts, content, error_hint
+        )
         if not mask.all():
             values = values.set_axis(np.flatnonzero(mask)).reindex(self.cells.index)
-        foreign_mask = np.zeros(len(mask), bool)
-        foreign_mask[np.flatnonzero(mask)[is_foreign]] = True
-        return ParsedColumn(values, cell_type, foreign_mask)
+        other_notation_mask = np.zeros(len(mask), bool)
+        other_notation_mask[np.flatnonzero(mask)[has_other_notation]] = True
+        return ParsedColumn(values, cell_type, other_notation_mask)
 
     def coerce_numbers(self, name: Hashable, mask: Mask) -> Array:
         """Return a float for each row in `mask`, which is NaN if its cell is no number."""

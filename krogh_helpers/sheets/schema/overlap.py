@@ -71,7 +71,7 @@ def merge_duplicate_rows(
                 if not paired.isdisjoint(pair):
                     continue
                 if rank == _Match.CONFLICT:
-                    first, second = sheet.get_labels(pair)
+                    first, second = sheet.get_row_labels(pair)
                     raise ValueError(
                         f"rows {first} and {second} have the same inputs and different "
                         "results; correct one, or if they are replicates, give them "
@@ -91,7 +91,7 @@ def _group_by_design_point(
     """For each design point that several tables have, yield each table's rows with it."""
     hashes = hash_design_points(inputs)
     rows = pd.DataFrame({"point": hashes, "source": sheet.source_indices})
-    rows = rows[(status != RowStatus.SKIPPED) & ~sheet.is_offered]
+    rows = rows[(status != RowStatus.SKIPPED) & ~sheet.is_from_candidate_table]
     rows = rows[rows.point.duplicated(keep=False)]
     rows = rows[rows.groupby("point").source.transform("nunique") > 1]
     for _, group in rows.groupby("point"):

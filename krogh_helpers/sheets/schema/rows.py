@@ -87,8 +87,8 @@ def find_stray_rows(filled: pd.DataFrame, status: Statuses) -> Mask:
         and unmeasured[0] < measured[-1]
     ):
         return is_unmeasured
-    is_lone = filled.to_numpy(bool).sum(axis=1) <= 1
-    is_sparse = is_unmeasured & (_find_sparse_rows(filled, status) | is_lone)
+    has_one_value = filled.to_numpy(bool).sum(axis=1) <= 1
+    is_sparse = is_unmeasured & (_find_sparse_rows(filled, status) | has_one_value)
     is_planned = is_sparse & filled.iloc[:, :1].any(axis=1).to_numpy()
     return is_sparse & ~(is_planned & (is_planned.sum() >= _MIN_SPARSE_ROW_COUNT))
 
@@ -98,11 +98,14 @@ def find_incomplete_rows(inputs: pd.DataFrame, status: Statuses) -> Mask:
     filled = inputs.notna()
     counts = filled.to_numpy(bool).sum(axis=1)
     is_incomplete = _find_sparse_rows(filled, status) | (counts == 0)
-    is_lone = (counts == 1) & (status == RowStatus.CANDIDATE)
-    if inputs.shape[1] > 1 and is_lone.any():  # a footnote in a column of categories
+    has_one_value = (counts == 1) & (status == RowStatus.CANDIDATE)
+    if (
+        inputs.shape[1] > 1 and has_one_value.any()
+    ):  # a footnote in a column of categories
         for _, column in inputs.select_dtypes("category").items():
             is_incomplete |= (
-                is_lone & (column.notna() & ~column.duplicated(keep=False)).to_numpy()
+                has_one_value
+                & (column.notna() & ~column.duplicated(keep=False)).to_numpy()
             )
     return is_incomplete & (status != RowStatus.SKIPPED)
 

@@ -27,7 +27,7 @@ _LEVEL = re.compile(r"(?i)average|min(imum)?|max(imum)?")  # may be a category i
 _MIN_BLOCK_SIZE = 3
 _MAX_LABEL_SHARE = 0.4  # of the rows; a mean and a deviation for each triplicate
 # Tuned; the second is for a labelled row.
-_MAX_P_VALUE, _MAX_HINTED_P_VALUE = (1e-4, 0.05)
+_MAX_P_VALUE, _MAX_LABELED_P_VALUE = (1e-4, 0.05)
 _MAX_LEVEL_SHARE = 0.75  # distinct values per row, in a column of designed levels
 _MAX_ROW_COUNT, _MAX_PAIR_COUNT, _MIN_EDGE_COUNT = 20_000, 100_000, 4  # limits on time
 _MAX_MATCH_COUNT = 2
@@ -67,26 +67,36 @@ def _search_table(
     names = [target, *(n for n in numeric if n != target and not has_id_name(n))]
     numbers = np.column_stack([sheet.coerce_numbers(name, mask) for name in names])
     is_measured = ~np.isnan(numbers[:, 0])
-    is_summary, is_hinted = _find_labels(sheet, numeric, mask, is_measured)
+    is_summary, has_summary_label = _find_summary_labels(
+        sheet, numeric, mask, is_measured
+    )
     # A word among numbers would be an error, unless its row is a summary.
     is_word = filled.loc[mask, names[1:]].to_numpy(bool) & np.isnan(numbers[:, 1:])
-    is_hinted |= is_word.any(axis=1)
+    has_summary_label |= is_word.any(axis=1)
 
     # A value that two other rows have too, such as a yield of 0, is no evidence.
     repeat_counts = (
         pd.Series(numbers[:, 0]).groupby(numbers[:, 0]).transform("size").to_numpy()
     )
-    rows = np.flatnonzero(is_measured & ~is_summary & (is_hinted | (repeat_counts < 3)))
+    rows = np.flatnonzero(
+        is_measured & ~is_summary & (has_summary_label | (repeat_counts < 3))
+    )
     edge_count = max(_MIN_EDGE_COUNT, _MAX_PAIR_COUNT // (2 * len(numbers)))
-    suspects = np.r_[rows[:edge_count], rows[-edge_count:], rows[is_hinted[rows]]]
+    candidate_rows = np.r_[
+        rows[:edge_count], rows[-edge_count:], rows[has_summary_label[rows]]
+    ]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all NaN
-        for row in np.unique(suspects):
-            is_data = ~is_summary & ~is_hinted & (np.arange(len(numbers)) != row)
-            is_summary[row] = _is_summary(numbers, row, is_data, bool(is_hinted[row]))
+        for row in np.unique(candidate_rows):
+            is_data = (
+                ~is_summary & ~has_summary_label & (np.arange(len(numbers)) != row)
+            )
+            is_summary[row] = _is_summary(
+                numbers, row, is_data, bool(has_summary_label[row])
+            )
     return is_summary
 
 
-def _find_labels(
+def _find_summary_labels(
     sheet: Sheet, numeric: Sequence[Hashable], mask: Mask, is_measured: Mask
 ) -> tuple[Mask, Mask]:
     """Return the rows that a label proves to be summaries, and all that have a label.
@@ -115,7 +125,9 @@ def _find_labels(
     return is_certain, is_labelled & is_measured
 
 
-def _is_summary(numbers: Array, row: int, is_data: Mask, is_hinted: bool) -> bool:
+def _is_summary(
+    numbers: Array, row: int, is_data: Mask, has_summary_label: bool
+) -> bool:
     """Test `row` of `numbers`, whose first column is the target, against the data rows."""
     data = np.flatnonzero(is_data & ~np.isnan(numbers[:, 0]))
     columns = np.flatnonzero(~np.isnan(numbers[row]))
@@ -129,9 +141,11 @@ def _is_summary(numbers: Array, row: int, is_data: Mask, is_hinted: bool) -> boo
         if not (errors <= tolerances).all():
             continue
         p_values = list(map(_compute_p_value, values, numbers[is_data].T, strict=True))
-        is_natural = is_whole or (is_hinted and abs(block[0] - row) <= _MIN_BLOCK_SIZE)
+        is_natural = is_whole or (
+            has_summary_label and abs(block[0] - row) <= _MIN_BLOCK_SIZE
+        )
         p_value = np.prod(p_values) * (1 if is_natural else len(data))
-        if is_hinted and p_value <= _MAX_HINTED_P_VALUE:
+        if has_summary_label and p_value <= _MAX_LABELED_P_VALUE:
             return True
         # The centre of a design equals the inputs' means on purpose, so the target alone
         # is too little evidence, unless it has digits that no measurement has.
