@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,10 @@ type _Terms = dict[Hashable, float]
 TOLERANCE = 1e-10  # relative to the size of the terms; 0.1 + 0.2 equals 0.3
 _MAX_ROUNDING = 0.02  # relative too; small whole numbers are counts, and not rounded
 _SAMPLE_SIZE = 1000  # values; a limit on time
+_MAX_MAGNITUDE = 1e100  # products with a column's values must not overflow
 _OPERAND = re.compile(
-    r"`(?P<quoted>[^`]+)`|(?P<name>[^\W\d]\w*)"
-    r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)%?"
+    r"`[^`]+`|[^\W\d]\w*"
+    r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?P<percent>%)?"
 )
 _SYNTAX = (
     "expected a form such as 'a + 2 * b <= 10', with =, <= or >=, and backticks around "
@@ -145,8 +147,6 @@ def _parse_comparisons(
     constraints = []
     for left, operator, right in zip(terms, sides[1::2], terms[1:], strict=False):
         difference = _add_terms(left, _scale_terms(right, -1))
-        if not np.isfinite(list(difference.values())).all():
-            raise ValueError("its numbers must be finite")
         bound = 0.0 - difference.pop(None, 0.0)
         coefficients = {name: value for name, value in difference.items() if value}
         if not coefficients:
@@ -166,20 +166,28 @@ def _parse_side(text: str, resolve_name: Callable[[str], Hashable]) -> _Terms:
         operands.append(match)
         return f" {len(operands) - 1} "
 
-    def collect_terms(node: ast.expr) -> _Terms:
+    def has_column(node: ast.expr) -> bool:
+        leaves = (leaf for leaf in ast.walk(node) if isinstance(leaf, ast.Constant))
+        return any(not operands[cast(int, leaf.value)]["number"] for leaf in leaves)
+
+    def collect_terms(node: ast.expr, percent: float | None = 1.0) -> _Terms:
+        """`percent` is the value of 1%: 1 as in a column, but 0.01 in a column's factor."""
         match node:
+            case ast.Constant(int(index)) if operands[index]["number"]:
+                return {None: _parse_number(operands[index], percent)}
             case ast.Constant(int(index)):
-                operand = operands[index]
-                if operand["number"]:
-                    return {None: float(operand["number"])}
-                return {resolve_name(operand["quoted"] or operand["name"]): 1.0}
+                return {resolve_name(operands[index][0].strip("`")): 1.0}
             case ast.UnaryOp(ast.UAdd() | ast.USub() as sign, child):
                 factor = -1 if isinstance(sign, ast.USub) else 1
-                return _scale_terms(collect_terms(child), factor)
+                return _scale_terms(collect_terms(child, percent), factor)
             case ast.BinOp(left, operator, right):
-                return _apply_operator(
-                    collect_terms(left), operator, collect_terms(right)
+                if isinstance(operator, ast.Mult | ast.Div) and percent == 1:
+                    percent = 0.01 if has_column(node) else None
+                first, second = (
+                    collect_terms(side, 1.0 if has_column(side) else percent)
+                    for side in (left, right)
                 )
+                return _apply_operator(first, operator, second)
         raise ValueError(_SYNTAX)
 
     source = _OPERAND.sub(replace_operand, text).replace("−", "-")
@@ -189,6 +197,26 @@ def _parse_side(text: str, resolve_name: Callable[[str], Hashable]) -> _Terms:
         return collect_terms(ast.parse(" ".join(source.split()), mode="eval").body)
     except SyntaxError, RecursionError:
         raise ValueError(_SYNTAX) from None
+
+
+def _parse_number(operand: re.Match[str], percent: float | None) -> float:
+    value = float(operand["number"])
+    if re.match(r"[0.]*[1-9]", operand["number"]):  # not zero, though it may underflow
+        _check_magnitude(value)
+    if not operand["percent"]:
+        return value
+    if percent is None:
+        raise ValueError(
+            f"{operand[0]} in a product of numbers is ambiguous; give the result"
+        )
+    return value * percent
+
+
+def _check_magnitude(value: float) -> None:
+    if not 1 / _MAX_MAGNITUDE <= abs(value) <= _MAX_MAGNITUDE:
+        raise ValueError(
+            "its numbers must be finite, with magnitudes from 1e-100 to 1e100"
+        )
 
 
 def _apply_operator(left: _Terms, operator: ast.operator, right: _Terms) -> _Terms:
@@ -211,7 +239,10 @@ def _add_terms(left: _Terms, right: _Terms) -> _Terms:
 
 
 def _scale_terms(terms: _Terms, factor: float) -> _Terms:
-    return {name: factor * value for name, value in terms.items()}
+    scaled = {name: factor * value for name, value in terms.items()}
+    for value in filter(None, scaled.values()):
+        _check_magnitude(value)
+    return scaled
 
 
 def _intersect_limits(

@@ -85,3 +85,35 @@ def test_filter_candidates_names_constraint_that_excludes_every_row():
         filter_candidates(table, parse_texts(["a <= 1", "b >= 5"])[0])
     with pytest.raises(ValueError, match="'µ <= 1': 'µ' is not a numeric input"):
         filter_candidates(table, parse_texts("µ <= 1")[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "coefficient", "high"),
+    [
+        ("dye <= 8% * wax", -0.08, 0),
+        ("dye <= wax * 2 * 4%", -0.08, 0),
+        ("dye <= 2 * 4% * wax", -0.08, 0),
+        ("dye <= wax * (100% - 8%)", -0.92, 0),
+        ("dye <= wax / 50%", -2, 0),
+        ("dye <= 50% * (wax + 6%) + 1%", -0.5, 4),
+    ],
+)
+def test_percentage_is_a_fraction_only_in_a_factor_of_a_column(text, coefficient, high):
+    (constraint,), _ = parse_constraints(text, str)
+    assert constraint.coefficients == pytest.approx({"dye": 1, "wax": coefficient})
+    assert constraint.high == pytest.approx(high)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dye <= 8% * 50", "ambiguous"),
+        ("1e308 * dye <= 1", "magnitudes"),
+        ("1e90 * dye * 1e90 <= 1", "magnitudes"),
+        ("dye / 1e999 + wax <= 1", "magnitudes"),
+        ("1e-999 * dye + wax <= 1", "magnitudes"),
+    ],
+)
+def test_ambiguous_or_overflowing_number_is_an_error(text, message):
+    with pytest.raises(ValueError, match=message):
+        parse_constraints(text, str)
