@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import optimize
 
 from .._validation import Array
-from .constraints import Constraint
+from .constraints import Constraint, compute_rounding_error
 
 _MAX_P_VALUE = 0.005
-_ROUNDING = 0.02  # of the widest part's range; thirds typed as 33.3 sum to 99.9
+_MAX_SCATTER = 0.02  # of the widest part's range, unless rounding explains more
 
 
 def infer_mixtures(measured: pd.DataFrame) -> list[Constraint]:
@@ -52,7 +52,11 @@ def _is_mixture(values: Array, columns: list[int]) -> bool:
     """
     parts = np.unique(values[:, columns], axis=0)
     widths, scatter = np.ptp(parts, axis=0), np.ptp(parts.sum(axis=1))
-    if len(columns) < 2 or scatter > min(_ROUNDING * widths.max(), widths.min() / 2):
+    rounding = 2.001 * compute_rounding_error(
+        parts, np.ones(len(columns))
+    )  # either way
+    tolerance = min(max(_MAX_SCATTER * widths.max(), rounding), widths.min() / 2)
+    if len(columns) < 2 or scatter > tolerance:
         return False
     resolution = scatter + min(np.diff(np.unique(part)).min() for part in parts.T)
     probability = resolution / np.sqrt(2 * np.pi * parts.var(axis=0, ddof=1).sum())

@@ -84,7 +84,10 @@ class SearchSpace:
                 ),
             )
             if any(repr(mixture.text) in conflict for mixture in self.mixtures):
-                conflict += ", which holds in every measured row"
+                conflict += (
+                    ", which holds in every measured row; to replace it, declare a "
+                    "constraint on that sum"
+                )
             raise ValueError(f"no values in these ranges and steps satisfy {conflict}")
         return candidates.drop_duplicates(ignore_index=True)
 
@@ -146,10 +149,7 @@ def build_search_space(
         _check_columns(constraint, ranges)
     for equality in equalities:
         ranges |= _refine_step(equality, ranges, specs)
-    space = SearchSpace(ranges, [*constraints, *mixtures], mixtures, list(remainders))
-    if constraints and mixtures and _build_polytope(ranges, space.constraints).is_empty:
-        return replace(space, constraints=constraints, mixtures=())
-    return space
+    return SearchSpace(ranges, [*constraints, *mixtures], mixtures, list(remainders))
 
 
 def _is_sum_of(constraint: Constraint, mixture: Constraint) -> bool:

@@ -210,16 +210,31 @@ def test_inferred_mixture_keeps_its_total(part_count, remainder_count):
     [
         ("a + b + c = 90", False),
         ("a + b + c <= 100", False),
-        ("a + b + 2 * c <= 60", False),
         ("a + 2 * b + 3 * c <= 200", True),
     ],
 )
-def test_declared_sum_or_contradiction_replaces_inferred_mixture(text, is_inferred):
+def test_declared_sum_replaces_inferred_mixture(text, is_inferred):
     measured = make_mixture(np.random.default_rng(0), 3)
     space = build_space(dict.fromkeys("abc", (0, 100)), [text], measured)
     assert bool(space.mixtures) == is_inferred
     totals = space.draw_candidates(NO_ROWS).sum(axis=1)
     assert np.allclose(totals, 100) == is_inferred
+
+
+@pytest.mark.parametrize("texts", [["a + b + 2 * c <= 60"], ["a >= 70", "c >= 45"]])
+def test_conflict_with_inferred_mixture_is_named(texts):
+    measured = make_mixture(np.random.default_rng(0), 3)
+    with pytest.raises(ValueError, match="'a . b . c = 100', which holds") as caught:
+        draw_rows(dict.fromkeys("abc", (0, 100)), texts, measured)
+    assert all(text in str(caught.value) for text in texts)
+
+
+@pytest.mark.parametrize("part_count", [3, 4, 5])
+@pytest.mark.parametrize(("total", "decimals"), [(1, 2), (100, 0)])
+def test_rounded_parts_are_a_mixture(part_count, total, decimals):
+    parts = total * np.random.default_rng(0).dirichlet(np.full(part_count, 6), 25)
+    (mixture,) = infer_mixtures(pd.DataFrame(parts.round(decimals)))
+    assert (len(mixture.coefficients), mixture.low) == (part_count, total)
 
 
 def test_infeasible_inferred_mixture_is_named():
