@@ -61,10 +61,7 @@ def _check_formula(table: pd.DataFrame, rng: Generator) -> bool | None:
     return _check_column(table, "derived", formulas[rng.integers(3)].round(4))
 
 
-def _check_sentinel(table: pd.DataFrame, rng: Generator) -> bool | None:
-    """The rule covers only targets that are not negative."""
-    if (table[TARGET] < 0).any():
-        return None
+def _check_sentinel(table: pd.DataFrame, rng: Generator) -> bool:
     row = rng.choice(table.index[table[TARGET].notna()])
     labels = table[TARGET].mask(table.index == row, rng.choice([-999, -9999]))
     diagnostics = infer_schema(table.assign(**{TARGET: labels}), TARGET).diagnostics

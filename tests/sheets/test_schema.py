@@ -473,3 +473,17 @@ def test_row_counts_once_however_its_date_is_spelled(spell_dates):
     first = TABLE.assign(le=pd.Series(days.strftime("%Y-%m-%d")))
     second = TABLE[20:24].assign(le=spell_dates(days[20:]))
     assert get_skipped_rows([first, second]) == [36, 37, 38, 39]
+
+
+@pytest.mark.parametrize("label", ["Step", "increment:", "upper limit"])
+def test_rows_that_describe_ranges_are_skipped(label):
+    ranges = pd.DataFrame({"name": ["Min", "Max", label], "ph": [2, 12, 1], "bar": 3})
+    schema = infer_schema(pd.concat([ranges, MEASURED], ignore_index=True), "flux")
+    assert get_rows(schema, Code.SUMMARY_ROWS) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("modes", [["ramp", "step", "pulse", "hold"], ["ramp", "hold"]])
+def test_category_named_step_is_a_candidate(modes):
+    table = MEASURED.assign(mode=np.resize(modes, len(MEASURED)))
+    table.loc[len(table)] = table.iloc[0].to_dict() | {"mode": "step", "flux": np.nan}
+    assert infer_schema(table, "flux").experiments.status[-1] == RowStatus.CANDIDATE

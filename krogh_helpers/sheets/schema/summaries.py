@@ -23,7 +23,12 @@ _LABEL = re.compile(
     r"(?i)(grand |sub-?|overall )?(mean|average|avg|median|totals?|sum|min(imum)?"
     r"|max(imum)?|count|variance|s\.?[de]|sem|std|(std?\.? ?|standard )dev(iation)?)\W*"
 )
-_LEVEL = re.compile(r"(?i)average|min(imum)?|max(imum)?")  # may be a category instead
+# Beside "min" and "max", these describe the inputs' ranges, in rows without a result.
+_RANGE_LABEL = re.compile(
+    r"(?i)(step( ?size)?|increment|range|(lower|upper)( bound| limit)?)\W*"
+)
+# These may be a category instead.
+_LEVEL = re.compile(r"(?i)average|min(imum)?|max(imum)?|step|lower|upper")
 _MIN_BLOCK_SIZE = 3
 _MAX_LABEL_SHARE = 0.4  # of the rows; a mean and a deviation for each triplicate
 # Tuned; the second is for a labelled row.
@@ -107,7 +112,11 @@ def _find_summary_labels(
     is_certain, is_labelled = np.zeros((2, mask.sum()), bool)
     for name in sheet.cells.select_dtypes(["object", "string", "category"]):
         texts = sheet.get_texts(name, mask)
-        is_label = texts.isin(filter(_LABEL.fullmatch, texts.unique())).to_numpy()
+        is_label, is_range = (
+            texts.isin(filter(pattern.fullmatch, texts.unique())).to_numpy()
+            for pattern in (_LABEL, _RANGE_LABEL)
+        )
+        is_label = is_label | (is_range & ~is_measured)
         others = texts[~is_label & (texts != "")]
         if is_label.mean() > _MAX_LABEL_SHARE and name not in numeric:
             continue
