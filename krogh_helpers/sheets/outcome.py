@@ -3,36 +3,22 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from .._validation import Indices
 from ..acquisition.goals import Goal
 from ..estimator.error import ErrorEstimate
 from ..estimator.importance import compute_permutation_importance
 from ..estimator.regressor import EnsembleRegressor
-from ..members.gaussian_process import MAX_ROW_COUNT
-from ..members.selection import KERNELS
 from ..planning.experiments import RowStatus
-from ..planning.fitting import TargetFit, fit_target
+from ..planning.fitting import TargetFit
 from ..tables.encoder import sample_indices
 from .schema.inference import Schema
 
 # Limits on time.
 _MAX_RANKED_INPUT_COUNT, _EFFECT_ROW_COUNT, _EFFECT_POINT_COUNT = (100, 100, 20)
-# An input carries nearly all the accuracy if the RMSE doubles without it.
-_DOMINANCE = 2
-_MAX_ABLATED_COUNT = 3  # copies of one outcome can stand in for each other
-
-
-class Ablation(NamedTuple):
-    """Inputs that carry nearly all the accuracy, and the error of a model without them."""
-
-    inputs: list[Hashable]
-    error: ErrorEstimate
 
 
 @dataclass(frozen=True)
@@ -51,9 +37,6 @@ class Outcome:
     importance
         The permutation importance by input, largest first: the factor on the out-of-fold
         RMSE when that input is shuffled.
-    ablation
-        None, unless `inputs` that might be other outcomes carry nearly all the accuracy.
-        Then it has those, and the `error` without them.
     """
 
     measured: pd.Series
@@ -64,7 +47,6 @@ class Outcome:
     model: EnsembleRegressor | None = None
     error: ErrorEstimate | None = None
     importance: pd.Series | None = None
-    ablation: Ablation | None = None
 
     @cached_property
     def predictions(self) -> pd.DataFrame | None:
@@ -119,8 +101,7 @@ def build_outcome(
     if not 1 < inputs.shape[1] <= _MAX_RANKED_INPUT_COUNT:
         return outcome
     importance = compute_permutation_importance(fit.model.ensemble_)
-    ablation = _ablate_inputs(schema, name, fit, importance)
-    return replace(outcome, importance=importance, ablation=ablation)
+    return replace(outcome, importance=importance)
 
 
 def predict_rows(fit: TargetFit, rows: Indices) -> pd.DataFrame:
@@ -134,23 +115,3 @@ def predict_rows(fit: TargetFit, rows: Indices) -> pd.DataFrame:
         counts = dict.fromkeys(table, count) | {"ambiguity": 2 * count - 2}  # a square
         table.loc[decimals == count] = table[decimals == count].round(counts)
     return table
-
-
-def _ablate_inputs(
-    schema: Schema, name: Hashable, fit: TargetFit, importance: pd.Series
-) -> Ablation | None:
-    """Refit without the leading unconfirmed inputs, until the error has doubled."""
-    experiments, removed = schema.experiments, []
-    # The processes alone are far quicker than the networks, while they apply.
-    estimators = [KERNELS] if len(fit.labelled) <= MAX_ROW_COUNT else None
-    template = clone(fit.model).set_params(estimators=estimators)
-    pool = experiments.find_rows(RowStatus.CANDIDATE)
-    for column, factor in importance.iloc[:-1].head(_MAX_ABLATED_COUNT).items():
-        if factor < _DOMINANCE or column not in schema.unconfirmed:
-            break
-        removed.append(column)
-        reduced = replace(experiments, inputs=experiments.inputs.drop(columns=removed))
-        refit = fit_target(reduced, schema.labels[[name]], template, pool)
-        if refit and refit.error.mse >= _DOMINANCE**2 * fit.error.mse:
-            return Ablation(removed, refit.error)
-    return None

@@ -239,14 +239,18 @@ def _describe_error(schema: Schema, outcome: Outcome, fit: TargetFit) -> Iterato
         RowStatus.CANDIDATE in schema.experiments.status and not fit.distance_error
     )
     scope = "the candidates" if has_pool else "rows like the measured ones"
-    text = f"Estimated error on {scope}: {fit.error}"
-    if outcome.ablation:
-        names, error = outcome.ablation
+    ranking = outcome.importance
+    leading = None if ranking is None else ranking[ranking >= _MIN_IMPORTANCE]
+    names = outcome.inputs.columns if leading is None else leading.index
+    if unconfirmed := [name for name in names if name in schema.unconfirmed]:
         use, ignore = map(schema.declared.format_option, ("use", "ignore"))
-        text += (
-            f", or {format_number(error.mse**0.5)} without {join_values(names, ' and ')}, "
-            f"in case that is known only after an experiment ({use} or {ignore} settles it)"
+        text = (
+            f"Estimated error on {scope}, provided that {abbreviate_values(unconfirmed)} "
+            f"{'is' if len(unconfirmed) == 1 else 'are'} known before an experiment: "
+            f"{fit.error}. Confirm an input with {use}, or exclude an outcome with {ignore}"
         )
+    else:
+        text = f"Estimated error on {scope}: {fit.error}"
     baseline = format_number(outcome.measured.std())
     text += f". Always predicting the mean would give about {baseline}."
     if not fit.beats_mean:
@@ -259,11 +263,11 @@ def _describe_error(schema: Schema, outcome: Outcome, fit: TargetFit) -> Iterato
         )
     yield text + _describe_replicates(outcome)
 
-    if outcome.importance is not None:
-        leading = outcome.importance[outcome.importance >= _MIN_IMPORTANCE].head(
-            _RANKED_COUNT
-        )
-        ranked = [f"{name} {format_number(factor)}" for name, factor in leading.items()]
+    if leading is not None:
+        ranked = [
+            f"{name} {format_number(factor)}"
+            for name, factor in leading.head(_RANKED_COUNT).items()
+        ]
         yield (
             "Importance, as the factor on the held-out RMSE when an input is shuffled: "
             f"{join_values(ranked) or 'no input matters yet'}."

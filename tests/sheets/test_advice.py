@@ -145,15 +145,15 @@ def test_labels_are_counted_after_sentinels():
     assert "sentinel value -999 in rows 30, 31" in get_text(advice)
 
 
-def test_dominant_unconfirmed_input_gets_both_errors():
+def test_error_states_that_unconfirmed_inputs_must_be_known_beforehand():
     noisy = (TRUTH + 10 * NOISE).round(1)
     table = INPUTS.assign(Masse=2 * noisy + NOISE[::-1], Dicke=noisy)[:40]
     advice = maximize_thickness(table)
-    inputs, error = advice.outcomes["Dicke"].ablation
-    assert inputs == ["Masse"]
-    assert advice.error.mse**0.5 < 1 < 2 < error.mse**0.5
-    assert f"{advice.error}, or {error.mse**0.5:.3g} without Masse" in get_text(advice)
-    assert maximize_thickness(table, use="Masse").outcomes["Dicke"].ablation is None
+    before, after = get_text(advice).split(" known before an experiment: ")
+    assert "provided that Masse" in before
+    assert after.startswith(str(advice.error))
+    confirmed = maximize_thickness(table, use=["Masse", *INPUTS])
+    assert "provided that" not in get_text(confirmed)
 
 
 def test_noise_is_no_better_than_the_mean():
