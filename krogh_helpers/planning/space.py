@@ -118,11 +118,13 @@ def build_search_space(
     measured: pd.DataFrame,
     constraints: Sequence[Constraint] = (),
     held: Iterable[Hashable] = (),
+    error_hint: str = "vary it",
 ) -> SearchSpace:
     """Return the space in which `specs` vary and `held` keep their last measured values.
 
     `measured` has the parsed values of the rows tried so far. It may have further
-    columns, since one may be the remainder of a mixture.
+    columns, since one may be the remainder of a mixture. `error_hint` ends the message
+    about a constraint on any other column.
     """
     ranges = {
         name: make_range(name, spec, measured.get(name, pd.Series(dtype=float)))
@@ -146,7 +148,7 @@ def build_search_space(
     }
     ranges |= remainders
     for constraint in constraints:
-        _check_columns(constraint, ranges)
+        _check_columns(constraint, ranges, error_hint)
     for equality in equalities:
         ranges |= _refine_step(equality, ranges, specs)
     return SearchSpace(ranges, [*constraints, *mixtures], mixtures, list(remainders))
@@ -162,11 +164,15 @@ def _list_columns(constraints: Iterable[Constraint]) -> list[Hashable]:
     return list(dict.fromkeys(name for c in constraints for name in c.coefficients))
 
 
-def _check_columns(constraint: Constraint, ranges: Mapping[Hashable, Range]) -> None:
+def _check_columns(
+    constraint: Constraint, ranges: Mapping[Hashable, Range], error_hint: str
+) -> None:
     for name in constraint.coefficients:
         prefix = f"constraint {constraint.text!r}: {name!r}"
         if name not in ranges:
-            raise ValueError(f"{prefix} is neither a varied input nor an outcome")
+            raise ValueError(
+                f"{prefix} is neither a varied input nor an outcome; {error_hint}"
+            )
         listed = getattr(ranges[name], "values", ())
         if not all(isinstance(value, Real) for value in listed):
             raise ValueError(f"{prefix} is not a numeric input")

@@ -12,6 +12,7 @@ from .._validation import Indices, check_integer
 from ..acquisition.goals import check_goals, has_goal
 from ..estimator.error import ErrorEstimate
 from ..estimator.regressor import EnsembleRegressor
+from ..estimator.transform import resolve_bounds
 from ..planning.constraints import parse_constraints
 from ..planning.planner import make_default_model, plan_batch
 from ..planning.ranges import RangeSpec
@@ -22,7 +23,7 @@ from .options import OptionFormatter, format_keyword
 from .outcome import Outcome, build_outcome
 from .report import build_report
 from .results import Results
-from .schema.inference import infer_schema
+from .schema.inference import Schema, infer_schema
 
 type Bounds = Sequence[float | None]
 
@@ -194,6 +195,14 @@ def advise(
     input_constraints, limits = parse_constraints(constraints, resolve_name, targets)
     target_limits = [limits.get(name) for name in targets]
 
+    bounds_by_target: dict[Hashable, Bounds | None]
+    if isinstance(bounds, Mapping):
+        bounds_by_target = {find_column(name, targets): bounds[name] for name in bounds}
+    else:
+        bounds_by_target = dict.fromkeys(targets, bounds)
+    for name, declared_bounds in bounds_by_target.items():
+        _check_labels(schema, name, declared_bounds)
+
     if specs:
         specs = {resolve_name(name): spec for name, spec in specs.items()}
         schema, space = draw_candidates(
@@ -201,11 +210,6 @@ def advise(
         )
     else:
         schema, space = exclude_infeasible_candidates(schema, input_constraints), None
-    bounds_by_target: dict[Hashable, Bounds | None]
-    if isinstance(bounds, Mapping):
-        bounds_by_target = {find_column(name, targets): bounds[name] for name in bounds}
-    else:
-        bounds_by_target = dict.fromkeys(targets, bounds)
     make_template = partial(
         make_default_model, schema.experiments, has_goal(goals), scale=scale
     )
@@ -238,3 +242,17 @@ def advise(
         build_report(results, picks, n),
         results,
     )
+
+
+def _check_labels(schema: Schema, target: Hashable, bounds: Bounds | None) -> None:
+    """Raise ValueError with the first row whose label lies outside declared `bounds`."""
+    if bounds is None:
+        return
+    ((low, high),) = resolve_bounds(bounds, np.empty((0, 1)), "linear")
+    labels = schema.labels[target]
+    if len(rows := np.flatnonzero((labels < low) | (labels > high))):
+        raise ValueError(
+            f"{target!r} is {labels[rows[0]]:.10g} in row "
+            f"{schema.sheet.get_row_labels(rows)[0]}, which lies outside the bounds {low:g} to "
+            f"{high:g}; correct it, or widen {schema.declared.format_option('bounds')}"
+        )

@@ -50,7 +50,9 @@ def draw_candidates(
         schema, schema.sheet.cells.columns.drop(schema.declared.targets), tried
     )
     held = [name for name in experiments.inputs if name not in specs]
-    space = build_search_space(specs, values, constraints, held)
+    vary, target = map(schema.declared.format_option, ("vary", "target"))
+    error_hint = f"add it to {target} if it is measured, or to {vary} if it is set"
+    space = build_search_space(specs, values, constraints, held, error_hint)
     schema = _mark_infeasible_results(
         schema,
         constraints,

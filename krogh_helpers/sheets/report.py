@@ -204,15 +204,18 @@ def _describe_fit(schema: Schema, outcome: Outcome, fit: TargetFit) -> Iterator[
 def _describe_outliers(
     outcome: Outcome, fit: TargetFit, format_option: OptionFormatter
 ) -> str:
-    rows = format_rows(list(outcome.measured.index[fit.model.doubted_]))
-    listed = fit.model.doubted_[:MAX_LISTED_COUNT]
-    outliers = outcome.measured.iloc[listed]
-    predictions = map(format_number, fit.model.holdout_predictions_[listed])
+    measured, doubted = outcome.measured, fit.model.doubted_
+    sentences = [
+        f"{measured.name} is {measured.iloc[i]:.10g} in row {measured.index[i]}, where the "
+        f"other rows predict {format_number(fit.model.holdout_predictions_[i])}; if that "
+        f"is real, confirm it with {format_option('trust', measured.index[[i]].tolist())}."
+        for i in doubted[:MAX_LISTED_COUNT]
+    ]
+    if others := list(measured.index[doubted[MAX_LISTED_COUNT:]]):
+        sentences.append(f"Further outliers: {format_rows(others)}.")
     return (
-        f"{outliers.name} is {join_values(outliers)} in {rows}, where the other rows "
-        f"predict {join_values(predictions)}. Such an outlier is kept, but winsorized "
-        "(moved toward that prediction) for training. Correct a typing error, or confirm "
-        f"a real result with {format_option('trust', outliers.index.tolist())}."
+        f"{' '.join(sentences)} An outlier is kept, but winsorized (moved toward its "
+        "prediction) for training. Correct it if it is a typing error."
     )
 
 

@@ -451,3 +451,37 @@ def test_model_parses_cells_as_the_sheet_did(tmp_path):
         assert advice.model.predict(sheet.loc[[row]]) == pytest.approx(
             expected, abs=0.01
         )
+
+
+def test_each_outlier_has_a_sentence_and_a_hint():
+    table = SHEET.copy()
+    table.loc[[4, 11], "Dicke"] = 900, 700
+    text = get_text(maximize_thickness(table))
+    for row, value in [(4, 900), (11, 700)]:
+        assert f"Dicke is {value} in row {row}, where the other rows predict" in text
+        assert f"confirm it with trust=[{row}]." in text
+
+
+def test_label_outside_the_bounds_is_named_by_its_row():
+    table = SHEET.copy()
+    table.loc[13, "Dicke"] = -4
+    with pytest.raises(ValueError, match=r"'Dicke' is -4 in row 13, .* widen bounds="):
+        maximize_thickness(table, bounds=(0, None))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"vary": ["Druck"]}, {"candidates": INPUTS[40:]}]
+)
+def test_limit_on_a_column_that_is_no_target_names_the_option(options):
+    table = SHEET.assign(Kosten=SHEET.Dicke + INPUTS.Zeit)
+    with pytest.raises(ValueError, match="target="):
+        maximize_thickness(table, constraints="Kosten <= 60", **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"vary": {"Druck": (1, 5)}}])
+@pytest.mark.parametrize("keys", [np.arange(50), [f"W{i}" for i in range(50)]])
+def test_tables_keyed_by_an_id_need_a_join(keys, options):
+    table = SHEET[:50].assign(Wafer=keys)
+    tables = [table.drop(columns="Dicke"), table[["Wafer", "Dicke"]].dropna()]
+    with pytest.raises(ValueError, match=r"only the column 'Wafer'.*join them first"):
+        maximize_thickness(tables, **options)

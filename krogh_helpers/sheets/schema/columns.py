@@ -1,5 +1,6 @@
 """Select the inputs among a sheet's columns, and parse them."""
 
+import itertools
 import re
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from ...planning.experiments import RowStatus
 from ...tables.cells import Content, Mask
 from ...tables.numerals import AmbiguousNumberError
 from ...tables.parsing import ParsedColumn
+from ...tables.texts import normalize_cells
 from ..names import is_unnamed
 from ..options import OptionFormatter
 from .diagnostics import Code, Diagnostic, Exclusion
@@ -25,7 +27,7 @@ from .identifiers import (
     is_unique,
 )
 from .leakage import find_computed_columns
-from .merging import Sheet
+from .merging import Sheet, Source
 from .rows import Statuses, find_markers, find_stray_rows
 
 type Columns = list[Hashable]
@@ -184,6 +186,8 @@ def check_inputs(table: ClassifiedSheet, selection: Selection) -> list[Diagnosti
     """Raise ValueError if the inputs cannot be used. Report declared, absent ones."""
     format_option, diagnostics = table.declared.format_option, []
     names = list(selection.inputs)
+    for first, second in itertools.combinations(table.sheet.sources, 2):
+        _check_stackable(table, first, second)
     if not names:
         reasons = {name: reason.value for name, reason in selection.excluded.items()}
         raise ValueError(
@@ -195,7 +199,8 @@ def check_inputs(table: ClassifiedSheet, selection: Selection) -> list[Diagnosti
         ]:
             raise ValueError(
                 f"{source.name} has no column {' or '.join(map(repr, absent))}; add the "
-                f"inputs there, and leave out the rest: {format_option('ignore', absent)}"
+                f"inputs there, name any outcome with {format_option('target')}, and "
+                f"leave out the rest: {format_option('ignore', absent)}"
             )
         if absent := [name for name in names if name not in source.cells]:
             diagnostics.append(
@@ -218,6 +223,31 @@ def check_inputs(table: ClassifiedSheet, selection: Selection) -> list[Diagnosti
                     f"{format_option('categories', [name])}"
                 )
     return diagnostics
+
+
+def _check_stackable(table: ClassifiedSheet, first: Source, second: Source) -> None:
+    """Raise ValueError for two tables that share only a key, and so need a join."""
+    names = [
+        set(source.cells) - set(table.declared.ignore) for source in (first, second)
+    ]
+    shared = names[0] & names[1]
+    if len(shared) != 1 or shared in names or shared <= set(table.declared.targets):
+        return
+    (key,) = shared
+    if (
+        max(map(len, names)) == 2
+        and table.contents[key] == "number"
+        and not has_id_name(key)
+    ):
+        return  # the only input, beside a column of notes
+    keys = [
+        set(normalize_cells(source.cells[key])) - {""} for source in (first, second)
+    ]
+    if 2 * len(keys[0] & keys[1]) > min(map(len, keys)):
+        raise ValueError(
+            f"{first.name} and {second.name} share only the column {key!r}, but tables are "
+            "stacked by rows; join them first, so that a row has its inputs and its results"
+        )
 
 
 def _find_unusable(table: ClassifiedSheet, names: Columns) -> Exclusions:
