@@ -52,7 +52,8 @@ def active_learning(
     X, y
         Labels that you have already. They do not count toward the budget.
     target_error
-        Stop once the top of the 90% range of the mean squared error is below this.
+        Stop once the top of the 90% range of the mean squared error is below this. It
+        is the square of the RMSE that reports print.
     goal
         ``"max"``, ``"min"`` or a value to hit, to seek the best row rather than the best
         model; a list if the oracle returns several outcomes.
@@ -64,7 +65,8 @@ def active_learning(
     DataFrame
         A row for each label requested: its inputs, `label`, `round`, `position` in the
         pool, and `estimated_mse` on the pool before that round (NaN if unknown).
-        ``attrs["stopped"]`` says why the loop ended.
+        ``attrs["stopped"]`` says why the loop ended, and ``attrs["estimated_mse"]`` is the
+        last estimate, which has all labels unless an exception ended the loop.
 
     Examples
     --------
@@ -91,7 +93,7 @@ def active_learning(
     history = pd.DataFrame(
         loop.records, columns=None if loop.records else _RECORD_COLUMNS
     )
-    history.attrs["stopped"] = loop.stop_reason
+    history.attrs = {"stopped": loop.stop_reason, "estimated_mse": loop.estimated_mse}
     return history
 
 
@@ -109,13 +111,12 @@ class _Loop:
     model: EnsembleRegressor | None
     records: list[dict[Any, Any]] = field(default_factory=list)
     stop_reason: str = "budget spent"
+    estimated_mse: float = np.nan
 
     def iter_queries(self) -> Iterator[tuple[Any, dict[Any, Any]]]:
         """Yield each row to measure with its record. The caller appends to `records`."""
         tried = None
         for round_number in count(1):
-            if len(self.records) == self.budget:
-                return
             pool = to_pandas(self.pool() if callable(self.pool) else self.pool)
             table = _check_pool(pool)
             tried = _align_initial_rows(self.X, table) if tried is None else tried
@@ -124,22 +125,27 @@ class _Loop:
                 self.stop_reason = "pool empty"
                 return
             if fit and self._has_reached_target(fit):
-                self.stop_reason = "target error reached"
+                self.stop_reason = (
+                    f"target error reached: the estimated MSE is {fit.error.mse:.3g}, which "
+                    f"is an RMSE of {fit.error.mse**0.5:.3g}"
+                )
                 return
-            mse = fit.error.mse if fit and not fit.distance_error else np.nan
             for position in positions:
                 inputs = {name: table[name].iloc[position] for name in table}
-                values = (np.nan, round_number, position, mse)
+                values = (np.nan, round_number, position, self.estimated_mse)
                 row = table.iloc[position]
                 if not isinstance(pool, pd.DataFrame):
                     row = row.to_numpy(copy=True)
                 yield row, inputs | dict(zip(_RECORD_COLUMNS, values, strict=True))
             tried = pd.concat([tried, table.iloc[positions]], ignore_index=True)
+            if len(self.records) == self.budget:
+                self._plan_round(tried, table)  # for the estimate with all labels
+                return
 
     def _plan_round(
         self, tried: pd.DataFrame, pool: pd.DataFrame
     ) -> tuple[TargetFit | None, Indices]:
-        """Return the model's fit, if there is one, and positions in `pool`."""
+        """Return the fit, if there is one, and positions in `pool`. Update the estimate."""
         if pool.empty:
             return None, np.empty(0, np.intp)
         labels = [] if self.y is None else list(np.asarray(self.y))
@@ -151,7 +157,9 @@ class _Loop:
         template = self.model or make_default_model(experiments, has_goal(goals))
         size = min(self.batch_size, self.budget - len(self.records))
         plan = plan_batch(experiments, size, [template], [goals])
-        return plan.fits[0], plan.batch.picks - len(tried)
+        fit = plan.fits[0]
+        self.estimated_mse = fit.error.mse if fit and not fit.distance_error else np.nan
+        return fit, plan.batch.picks - len(tried)
 
     def _has_reached_target(self, fit: TargetFit) -> bool:
         if self.target_error is None or fit.distance_error:

@@ -112,7 +112,10 @@ def test_loop_stops_on_an_empty_pool_or_a_target_error():
         target_error=0.1,
         model=make_quick_model(),
     )
-    assert history.attrs["stopped"] == "target error reached"
+    mse = history.attrs["estimated_mse"]
+    assert history.attrs["stopped"] == (
+        f"target error reached: the estimated MSE is {mse:.3g}, which is an RMSE of {mse**0.5:.3g}"
+    )
     assert (
         np.mean(
             (
@@ -220,3 +223,14 @@ def test_picks_and_distances_do_not_depend_on_units():
     labelled, variances = rng.normal(5, 30, (60, 3)), rng.random(40)
     picks = kh.informative_batch(values, labelled, variances, 8)
     assert kh.informative_batch(values / 99, labelled / 99, 1e6 * variances, 8) == picks
+
+
+def test_loop_of_one_batch_returns_the_estimate_with_all_labels():
+    def run_loop(budget):
+        return kh.active_learning(
+            compute_wave, POOL, budget, batch=14, model=make_quick_model()
+        )
+
+    history = run_loop(14)
+    assert history.estimated_mse.isna().all()
+    assert history.attrs["estimated_mse"] == run_loop(15).estimated_mse.iloc[-1] > 0
