@@ -114,7 +114,8 @@ def test_loop_stops_on_an_empty_pool_or_a_target_error():
     )
     mse = history.attrs["estimated_mse"]
     assert history.attrs["stopped"] == (
-        f"target error reached: the estimated MSE is {mse:.3g}, which is an RMSE of {mse**0.5:.3g}"
+        f"target error reached: the estimated MSE is {mse:.3g}, "
+        f"which is an RMSE of {mse**0.5:.3g}"
     )
     assert (
         np.mean(

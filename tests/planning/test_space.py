@@ -224,7 +224,7 @@ def test_declared_sum_replaces_inferred_mixture(text, is_inferred):
 @pytest.mark.parametrize("texts", [["a + b + 2 * c <= 60"], ["a >= 70", "c >= 45"]])
 def test_conflict_with_inferred_mixture_is_named(texts):
     measured = make_mixture(np.random.default_rng(0), 3)
-    with pytest.raises(ValueError, match="'a . b . c = 100', which holds") as caught:
+    with pytest.raises(ValueError, match=r"'a \+ b \+ c = 100', which holds") as caught:
         draw_rows(dict.fromkeys("abc", (0, 100)), texts, measured)
     assert all(text in str(caught.value) for text in texts)
 

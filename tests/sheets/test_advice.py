@@ -362,7 +362,7 @@ def test_campaign_from_ranges_feeds_on_its_own_output(suggest):
     ("flags", "cause"),
     [
         ("--target Dicke --vary Druck=5:5", "5 to 5, is empty"),
-        ("--target Dicke --vary Druck=low,high", "holds numbers"),
+        ("--target Dicke --vary Druck=low,high", "is numeric"),
         ("--target Dicke --vary Hitze=1:2", "no column 'Hitze'"),
         ("--target Dicke --vary Dicke", "cannot vary"),
         ("--target Dicke --trust 99", "--trust 99 names no row"),

@@ -487,3 +487,11 @@ def test_category_named_step_is_a_candidate(modes):
     table = MEASURED.assign(mode=np.resize(modes, len(MEASURED)))
     table.loc[len(table)] = table.iloc[0].to_dict() | {"mode": "step", "flux": np.nan}
     assert infer_schema(table, "flux").experiments.status[-1] == RowStatus.CANDIDATE
+
+
+def test_tables_that_share_their_only_input_are_stacked():
+    measured = pd.DataFrame({"ph": range(12), "flux": np.sqrt(range(12)), "note": "ok"})
+    grid = pd.DataFrame({"ph": range(20), "comment": "planned"})
+    assert list(infer_schema(measured, "flux", candidates=grid).experiments.inputs) == [
+        "ph"
+    ]

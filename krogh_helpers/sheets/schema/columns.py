@@ -227,19 +227,20 @@ def check_inputs(table: ClassifiedSheet, selection: Selection) -> list[Diagnosti
 
 def _check_stackable(table: ClassifiedSheet, first: Source, second: Source) -> None:
     """Raise ValueError for two tables that share only a key, and so need a join."""
-    names = [
-        set(source.cells) - set(table.declared.ignore) for source in (first, second)
-    ]
+    declared = table.declared
+    names = [set(source.cells) - set(declared.ignore) for source in (first, second)]
     shared = names[0] & names[1]
-    if len(shared) != 1 or shared in names or shared <= set(table.declared.targets):
+    if (
+        len(shared) != 1
+        or shared in names
+        or shared <= {*declared.targets, *declared.inputs}
+    ):
         return
     (key,) = shared
-    if (
-        max(map(len, names)) == 2
-        and table.contents[key] == "number"
-        and not has_id_name(key)
-    ):
-        return  # the only input, beside a column of notes
+    # A number may be the only input instead, with a column of notes among the candidates.
+    is_wide = any(len(n) > 2 and n.isdisjoint(declared.targets) for n in names)
+    if table.contents[key] == "number" and not (has_id_name(key) or is_wide):
+        return
     keys = [
         set(normalize_cells(source.cells[key])) - {""} for source in (first, second)
     ]
