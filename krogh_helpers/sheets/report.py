@@ -366,10 +366,9 @@ def _describe_prospects(results: Results, prospects: Prospects) -> str:
     best_rows = results.find_best_rows()
     text = f"The chance that at least one of them beats the best so far is {percent}%."
     if not best_rows:
-        text = (
-            "No result meets every constraint yet. The chance that at least one of these "
-            f"does is {percent}%."
-        )
+        text = "No result meets every constraint yet."
+        if np.isfinite(prospects.feasibility).all():
+            text += f" The chance that at least one of these does is {percent}%."
     fits = dict(zip(results.outcomes, results.plan.fits, strict=True))
     if any(
         (fit := fits[name]) and row in fit.labelled[fit.model.doubted_]
@@ -377,8 +376,9 @@ def _describe_prospects(results: Results, prospects: Prospects) -> str:
     ):
         return f"{text} That result is an outlier, and the picks follow it up: check it first."
     if prospects.feasibility.max() < _MIN_PROBABILITY:
+        subject = "pick" if best_rows else "candidate"
         requirement = "meet the limits" if results.limits else "succeed"
-        return f"{text} No candidate is likely to {requirement}, as far as the model knows."
+        return f"{text} No {subject} is likely to {requirement}, as far as the model knows."
     if (
         prospects.batch_probability < _MIN_PROBABILITY
         or prospects.expected_gain < _MIN_GAIN

@@ -34,7 +34,7 @@ def test_chance_is_low_in_a_failing_region():
     candidates = pd.DataFrame({"current": [9, 9.5], "focus": [8, 5]})
     advice = kh.advise(table, "depth", goal="max", candidates=candidates)
     assert advice.picks.chance.max() < 0.15
-    assert "No candidate is likely to succeed" in " ".join(str(advice).split())
+    assert "No pick is likely to succeed" in " ".join(str(advice).split())
 
 
 def test_picks_avoid_a_category_that_always_fails():

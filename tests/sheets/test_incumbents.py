@@ -90,3 +90,10 @@ def test_unreachable_limit_is_reported():
     text = get_text(kh.advise(table, ["life", "wear"], **options))
     assert "No candidate is likely to meet the limits" in text
     assert "Little is left" not in text
+
+
+def test_limit_without_a_model_promises_no_feasible_result():
+    table = make_table().assign(wear=pd.Series([12, 15]))
+    options = {"goal": ["max", None], "vary": ["load"], "constraints": "wear <= 9"}
+    advice = kh.advise(table, ["life", "wear"], **options)
+    assert advice.report[-1] == "No result meets every constraint yet."
