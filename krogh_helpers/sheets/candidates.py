@@ -17,7 +17,7 @@ from ..planning.constraints import (
     filter_candidates,
     find_feasible_rows,
 )
-from ..planning.experiments import RowStatus
+from ..planning.experiments import Experiments, RowStatus
 from ..planning.ranges import Choices, Range, RangeSpec
 from ..planning.space import SearchSpace, build_search_space
 from ..tables.cells import DATE_TYPES, NUMBER_TYPES, Mask
@@ -53,28 +53,18 @@ def draw_candidates(
     vary, target = map(schema.declared.format_option, ("vary", "target"))
     error_hint = f"add it to {target} if it is measured, or to {vary} if it is set"
     space = build_search_space(specs, values, constraints, held, error_hint)
-    schema = _mark_infeasible_results(
-        schema,
-        constraints,
-        {
-            f"the range of {name}": _find_values_in_range(
-                experiments.inputs[name], spec, space.ranges[name]
-            )
-            for name, spec in specs.items()
-            if spec is not None
-        },
-    )
+    range_masks = {
+        f"the range of {name}": _find_values_in_range(
+            experiments.inputs[name], spec, space.ranges[name]
+        )
+        for name, spec in specs.items()
+        if spec is not None
+    }
+    schema = _mark_infeasible_results(schema, constraints, range_masks)
     experiments = schema.experiments
-    labels = schema.labels.iloc[experiments.find_incumbent_rows(limits)]
-    best_rows = [
-        row
-        for (_, column), goal in zip(labels.items(), goals, strict=True)
-        if goal is not None
-        for row in compute_objective(column.dropna(), goal)
-        .nlargest(_BEST_ROW_COUNT)
-        .index
-    ]
-    drawn = space.draw_candidates(values.loc[best_rows])
+    drawn = space.draw_candidates(
+        values.loc[_select_best_rows(experiments, goals, limits)]
+    )
     drawn.index = pd.RangeIndex(1, len(drawn) + 1, name="row")
 
     inputs = {
@@ -168,16 +158,29 @@ def get_parsed_cells(schema: Schema, rows: Indices) -> pd.DataFrame:
     return cells.set_axis(schema.sheet.get_row_labels(rows))
 
 
+def _select_best_rows(
+    experiments: Experiments, goals: Sequence[Goal], limits: Sequence[Limit | None]
+) -> list[int]:
+    """Return a few of the best incumbents for each goal."""
+    labels, rows = experiments.labels.iloc[experiments.find_incumbent_rows(limits)], []
+    for (_, values), goal in zip(labels.items(), goals, strict=True):
+        if goal is not None:
+            objective = compute_objective(values.dropna(), goal)
+            rows += objective.nlargest(_BEST_ROW_COUNT).index.tolist()
+    return rows
+
+
 def _mark_infeasible_results(
     schema: Schema, constraints: Sequence[Constraint], range_masks: Mapping[str, Mask]
 ) -> Schema:
     """Return `schema` with the labelled rows outside `constraints` or a range marked."""
     rows = np.flatnonzero(schema.labels.notna().any(axis=1))
     masks = {text: mask[rows] for text, mask in range_masks.items()}
-    for constraint in constraints if len(rows) else ():
+    for constraint in constraints:
         values = _get_values(schema, list(constraint.coefficients), rows)
-        mask = find_feasible_rows(values, [constraint], is_rounded=True)
-        masks[constraint.text] = masks.get(constraint.text, True) & mask
+        if values.notna().any().all():  # only candidates may have a price, for example
+            mask = find_feasible_rows(values, [constraint], is_rounded=True)
+            masks[constraint.text] = masks.get(constraint.text, True) & mask
     diagnostics = [
         Diagnostic(Code.INFEASIBLE_RESULTS, rows[~mask], (), [text])
         for text, mask in masks.items()
@@ -197,10 +200,8 @@ def _find_values_in_range(values: pd.Series, spec: Any, declared: Range) -> Mask
     listed = _append_values(values, listed)[len(values) :]
     if listed.dtype == "category":
         return (values.isna() | values.isin(listed)).to_numpy()
-    return (
-        values.isna()
-        | np.isclose(values, values.clip(listed.min(), listed.max()), TOLERANCE, 0)
-    ).to_numpy()
+    nearest = values.clip(listed.min(), listed.max())
+    return np.isclose(values, nearest, TOLERANCE, 0, equal_nan=True)
 
 
 def _get_values(

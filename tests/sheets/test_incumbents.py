@@ -97,3 +97,20 @@ def test_limit_without_a_model_promises_no_feasible_result():
     options = {"goal": ["max", None], "vary": ["load"], "constraints": "wear <= 9"}
     advice = kh.advise(table, ["life", "wear"], **options)
     assert advice.report[-1] == "No result meets every constraint yet."
+
+
+def test_constraint_on_a_column_of_the_candidates_keeps_the_incumbent():
+    table = make_table()
+    candidates = pd.DataFrame(
+        {"load": [5, 9, 7], "speed": 3, "oil": "Ester", "price": [1, 2, 8]}
+    )
+    advice = kh.advise(
+        table,
+        "life",
+        goal="max",
+        candidates=candidates,
+        constraints="price <= 4",
+        ignore="price",
+    )
+    assert describe_best(table) in get_text(advice)
+    assert advice.picks.chance.tolist() == [0, 0]
