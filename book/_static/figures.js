@@ -37,6 +37,8 @@ addEventListener("DOMContentLoaded", () => {
       showFrame(slider.value);
     };
     showFrame(0);
+    // After Back, the browser restores the slider's value without an input event.
+    addEventListener("pageshow", () => showFrame(slider.value));
     setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);
   }
 

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .style import legend
@@ -30,8 +31,8 @@ class Explorer:
     Parameters
     ----------
     figure
-        The axes, with whatever all frames share. Axis limits that are not set cover
-        all frames. Labelled artists get a legend.
+        The axes, with whatever all frames share. Axis limits cover all frames: those
+        that would cut off data are autoscaled. Labelled artists get a legend.
     draw
         Called once for each combination of values, with one argument per control. It
         adds that frame's artists to the axes, and returns a line of text about them.
@@ -62,6 +63,8 @@ class Explorer:
         frames, readouts = zip(
             *(_draw_frame(figure, draw, state) for state in states), strict=True
         )
+        for ax in figure.axes:
+            _autoscale_clipped_axes(ax)
         if any(ax.get_legend_handles_labels()[1] for ax in figure.axes):
             legend(figure)
         other_artists = list(
@@ -108,6 +111,14 @@ def _draw_frame(
     readout = draw(*state)
     artists = [a for ax in figure.axes for a in ax.get_children() if a not in existing]
     return artists, readout
+
+
+def _autoscale_clipped_axes(ax: Axes) -> None:
+    bounds = ax.viewLim.expanded(1.001, 1.001)  # a tolerance for rounding
+    if ax.dataLim.x0 < bounds.xmin or ax.dataLim.x1 > bounds.xmax:
+        ax.autoscale(axis="x")
+    if ax.dataLim.y0 < bounds.ymin or ax.dataLim.y1 > bounds.ymax:
+        ax.autoscale(axis="y")
 
 
 def _describe_control(label: str, values: list[float | str]) -> dict[str, Any]:

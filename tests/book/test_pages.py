@@ -53,6 +53,10 @@ FIND_CLIPPED = """() => {
         }
     }).map(part => part.textContent.trim().slice(0, 50));
 }"""
+# A scroll hint is enough for a table, but an equation must be readable at once.
+FIND_WIDE_EQUATIONS = """() => [...document.querySelectorAll("article .katex-display")]
+    .filter(equation => equation.scrollWidth > equation.clientWidth + 1)
+    .map(equation => equation.querySelector("annotation").textContent)"""
 UNFOLD = """async () => {
     document.querySelectorAll("article details").forEach(part => part.open = true);
     document.body.getBoundingClientRect();
@@ -68,8 +72,18 @@ FIND_LIGHT_TEXT = """() => [...document.querySelectorAll(
     const channels = getComputedStyle(part).color.match(/[0-9.]+/g).slice(0, 3);
     return channels.every(channel => channel > 160);
 }).map(part => part.textContent.trim().slice(0, 50))"""
+BROWSER_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
 PRINT_WIDTH = 700  # CSS pixels between the margins of A4 paper
 KERNEL_METADATA = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+UNTRUSTED_NOTEBOOKS = ["untracked", "context"]
 EXPLORER_PAGES = [
     path.stem
     for path in sorted((ROOT / "book").glob("*.ipynb"))
@@ -113,8 +127,7 @@ def browser():
         stop("no Chromium or Chrome on PATH, so the built pages were not opened")
     expect.set_options(timeout=30_000)  # as for clicks; a busy machine needs it
     with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program, args=[offline])
+        yield playwright.chromium.launch(executable_path=program, args=BROWSER_FLAGS)
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +168,7 @@ def assert_layout_fits(page, width):
     page.evaluate(UNFOLD)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.evaluate(FIND_CLIPPED) == []
+    assert page.evaluate(FIND_WIDE_EQUATIONS) == []
 
 
 def test_every_chapter_can_be_downloaded(html):
@@ -236,6 +250,32 @@ def test_explorer_responds_to_keyboard_and_prints_still(page, site, name):
     expect(page.locator(".explorer :is(input, select):visible")).to_have_count(0)
     expect(page.locator(".explorer img:visible")).to_have_count(len(explorers))
     expect(page.locator(".explorer-value").first).to_be_visible()
+
+
+def get_figure_states(page):
+    """Return the controls' values, and what the figures with controls show."""
+    return page.eval_on_selector_all(
+        "article :is(input, select, img, .explorer-value, .explorer-readout)",
+        "all => all.map(part => part.value ?? part.src ?? part.textContent)",
+    )
+
+
+@pytest.mark.parametrize("name", EXPLORER_PAGES)
+def test_figures_match_restored_controls_after_back(browser, site, name):
+    # Reduced motion pauses the animation, whose slider is restored too.
+    with browser.new_page(reduced_motion="reduce") as page:
+        page.goto(f"{site}book/{name}.html")
+        initial_states = get_figure_states(page)
+        for control in page.locator(
+            ":is(.explorer, .controls) :is(input, select)"
+        ).all():
+            control.press("End" if control.input_value() == "0" else "Home")
+        expected = get_figure_states(page)
+        assert expected != initial_states
+        page.goto(f"{site}book/notation.html")
+        page.go_back()
+        page.evaluate("new Promise(requestAnimationFrame)")  # pageshow follows load
+        assert get_figure_states(page) == expected
 
 
 def test_explorer_shows_frame_of_selected_values(page, site):
@@ -360,6 +400,14 @@ def lab(request, tmp_path_factory):
     clone = tmp_path / "clone"
     for name in ("book", ".jupyter"):
         shutil.copytree(ROOT / name, clone / name)
+    for arguments in (["init", "--quiet"], ["add", "book"]):
+        subprocess.run(["git", *arguments], cwd=clone, check=True)
+    # A stored figure whose notebook is untracked, or differs from the tracked one.
+    excerpt = nbformat.read(ROOT / "book" / "decomposition.ipynb", 4)
+    is_explorer = ["plots.Explorer(" in cell.source for cell in excerpt.cells]
+    del excerpt.cells[is_explorer.index(True) + 1 :]
+    for name in UNTRUSTED_NOTEBOOKS:
+        nbformat.write(excerpt, clone / "book" / f"{name}.ipynb")
     directories = {
         f"JUPYTER_{name}_DIR": str(tmp_path) for name in ("CONFIG", "DATA", "RUNTIME")
     }
@@ -394,6 +442,15 @@ def test_jupyterlab_opens_on_the_rendered_list_of_chapters(browser, lab):
         expect(title).to_contain_text("Notation")
 
 
+def open_first_explorer(page, lab, name):
+    """Open a notebook in its own workspace, and return its first figure with controls."""
+    url, _ = lab
+    # JupyterLab renders only the cells near the viewport.
+    page.set_viewport_size({"width": 1200, "height": 6000})
+    page.goto(url.replace("?", f"lab/workspaces/{name}/tree/{name}.ipynb?"))
+    return page.locator(".explorer").first
+
+
 def run_all_cells(page):
     expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
     page.get_by_role("menuitem", name="Run", exact=True).click()
@@ -401,23 +458,21 @@ def run_all_cells(page):
 
 
 @pytest.mark.parametrize("lab", ["make"], indirect=True)
-def test_jupyterlab_shows_still_explorer_until_cell_runs(browser, lab):
-    url, book_directory = lab
-    chapter = nbformat.read(ROOT / "book" / "decomposition.ipynb", 4)
-    (stored,) = (cell for cell in chapter.cells if "plots.Explorer(" in cell.source)
-    # Redisplay the stored output, which makes it trusted without drawing it again.
-    source = f"display({dict(stored.outputs[0].data)!r}, raw=True)"
-    cell = new_code_cell("%run figure.py", outputs=stored.outputs)
-    (book_directory / "figure.py").write_text(source, "utf-8")
-    notebook = new_notebook(cells=[cell], metadata=KERNEL_METADATA)
-    nbformat.write(notebook, book_directory / "explorer.ipynb")
-
+def test_jupyterlab_shows_controls_of_a_chapter_without_running_it(browser, lab):
     with browser.new_page() as page:
-        page.goto(url.replace("?", "lab/workspaces/explorer/tree/explorer.ipynb?"))
-        expect(page.get_by_text("This is a still figure")).to_be_visible()
-        assert page.locator(".explorer img").evaluate("image => image.naturalWidth") > 0
+        assert_controls_select_frames(open_first_explorer(page, lab, "conjecture"))
+
+
+@pytest.mark.parametrize("lab", ["make"], indirect=True)
+@pytest.mark.parametrize("name", UNTRUSTED_NOTEBOOKS)
+def test_jupyterlab_shows_still_explorer_until_its_hint_is_followed(browser, lab, name):
+    with browser.new_page() as page:
+        explorer = open_first_explorer(page, lab, name)
+        expect(explorer).to_contain_text("choose Run All Cells")
+        assert explorer.locator("img").evaluate("image => image.naturalWidth") > 0
         run_all_cells(page)
-        assert_controls_select_frames(page.locator(".explorer:has(input)"))
+        expect(explorer.locator("input").first).to_be_attached(timeout=180_000)
+        assert_controls_select_frames(explorer)
 
 
 @pytest.mark.parametrize("lab", ["make", "binder"], indirect=True)

@@ -51,6 +51,32 @@ def test_still_figure_has_initial_frame_and_limits_of_all_frames():
     assert not plt.fignum_exists(figure.number)
 
 
+@pytest.mark.parametrize("scale", ["linear", "log"])
+@pytest.mark.parametrize(
+    "draw_value",
+    [
+        lambda ax, value: ax.plot(1, value, "o"),
+        lambda ax, value: ax.scatter(1, value),
+        lambda ax, value: ax.vlines(1, 2, value),
+        lambda ax, value: ax.bar(1, value - 2, bottom=2),
+    ],
+    ids=["marker", "scatter", "interval", "bar"],
+)
+@pytest.mark.parametrize("outside", [0.5, 9])
+def test_limits_that_cut_off_a_hidden_frame_are_autoscaled(draw_value, scale, outside):
+    figure, ax = plt.subplots()
+    ax.set(xlim=(2, 0), yscale=scale, ylim=(1, 4))
+
+    def draw_frame(value):
+        draw_value(ax, value)
+        return ""
+
+    plots.Explorer(figure, draw_frame, {"Value": [3, outside]}, alt="")
+    low, high = ax.get_ylim()
+    assert low <= min(3, outside) < max(3, outside) <= high
+    assert ax.get_xlim() == (2, 0)
+
+
 def test_output_is_repeatable_and_text_fingerprints_hidden_frames():
     first, repeated, changed = (build_bundle(last_offset=d)[1] for d in (0, 0, 1e-6))
     assert first == repeated
