@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation import Array
+from .._validation import Array, check_integer
 from ..networks import Recipe
 from ..theory.queries import most_ambiguous
 from .runs import predict_runs, train_runs, zero_diverged_members
@@ -71,7 +71,8 @@ def active_runs(
     progress
         Wraps the loop over examples, as `tqdm` does.
     """
-    task: dict[str, Any] = {"wave": wave, "noise": noise, "examples": examples}
+    check_integer("examples", examples, 1)
+    task: dict[str, Any] = {"wave": wave, "noise": noise}
     check_settings(runs, seed=seed, members=members, recipe=recipe, x_max=2, **task)
     grid = -2 + 4 * (np.arange(TEST_INPUTS) + 0.5) / TEST_INPUTS
 

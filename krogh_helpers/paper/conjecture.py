@@ -48,8 +48,9 @@ def compare_holdouts(
         on the noise-free `wave`. `estimate` is equation 10 on the noisy hold-outs, so
         it estimates `error` plus `noise` squared; it is NaN without hold-outs.
     """
-    check_settings(runs, seed=seed, wave=wave, noise=noise, recipe=recipe)
-    check_integer("examples", examples, 10)
+    check_settings(
+        runs, seed=seed, examples=examples, wave=wave, noise=noise, recipe=recipe
+    )
     # Each ensemble size takes evenly spaced members from one set of this many.
     total = math.lcm(*(check_integer("members", n, 2) for n in member_counts))
     shape = (runs, total, examples)

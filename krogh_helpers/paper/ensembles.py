@@ -170,7 +170,8 @@ def train_ensembles(
     >>> runs.predictions.shape
     (2, 3, 1000)
     """
-    task: dict[str, Any] = {"wave": wave, "noise": noise, "examples": examples}
+    check_integer("examples", examples, 1)
+    task: dict[str, Any] = {"wave": wave, "noise": noise}
     check_settings(runs, seed=seed, members=members, recipe=recipe, **task)
     holdout = check_integer("holdout", holdout, 0, examples - 1)
 

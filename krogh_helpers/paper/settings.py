@@ -51,11 +51,12 @@ def check_settings(
 ) -> None:
     """Raise an error that names the first invalid setting.
 
+    `examples` must be at least 10, since the chapters hold out a tenth or a fifth.
     `x_max` is the largest absolute input. The rest are as in `train_ensembles`.
     """
     check_integer("runs", runs, 1)
     check_integer("members", members, 2)
-    check_integer("examples", examples, 1)
+    check_integer("examples", examples, 10)
     for part in seed if isinstance(seed, tuple | list) else [seed]:
         check_integer("seed", part, 0)
     x = np.linspace(-x_max, x_max, TEST_INPUTS + 2)[1:-1].reshape(2, -1)

@@ -17,6 +17,8 @@ class Interval(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
+        if np.isnan(self.value):
+            return "not measurable"
         value, low, high = (format(number, spec or ".3f") for number in self)
         return f"{value} ({low} to {high})" if self.low <= self.high else value
 

@@ -24,3 +24,4 @@ def test_the_ratio_interval_covers_the_truth():
 def test_one_run_has_no_interval():
     assert str(kh.mean_interval([2.0])) == "2.000"
     assert np.isnan(kh.ratio_interval([], [])).all()
+    assert f"{kh.ratio_interval([], []):.2f}" == "not measurable"
