@@ -1,6 +1,6 @@
 """The stored study of hold-outs, over training, examples and label noise.
 
-Its settings were fixed on seed 1000. This stores it anew, in about seven CPU minutes:
+Its settings were fixed on seed 1000. This stores it anew, in about eight CPU minutes:
 
     python -m tests.book.exact python -m benchmarks.holdout_study
 """
@@ -12,12 +12,18 @@ import pandas as pd
 from krogh_helpers.paper import ADAM, BACKPROP, compare_holdouts, summarize_holdouts
 from krogh_helpers.paper.conjecture import STORED, STUDY_INDEX
 
+# Each recipe with the other's output unit, to separate that unit from the optimizer.
+_ADAM_TANH = replace(ADAM, steps=8000, architecture=BACKPROP.architecture)
+_BACKPROP_LINEAR = replace(BACKPROP, architecture=ADAM.architecture)
+
 #: (training, examples): the recipe, the number of runs and the label noises.
 DESIGN = {
     ("Adam", 40): (replace(ADAM, steps=8000), 48, (0.0, 0.25, 0.5)),
     ("Adam", 200): (ADAM, 16, (0.0, 0.5)),
     ("1994-style", 40): (BACKPROP, 48, (0.0, 0.5)),
     ("1994-style", 200): (BACKPROP, 96, (0.0, 0.5)),
+    ("Adam (tanh)", 40): (_ADAM_TANH, 48, (0.5,)),
+    ("1994-style (linear)", 40): (_BACKPROP_LINEAR, 48, (0.5,)),
 }
 
 

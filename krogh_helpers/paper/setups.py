@@ -1,4 +1,4 @@
-"""The hyperparameters that the paper omits, and a quasi-random sample of them."""
+"""The hyperparameters that the paper's text omits, and a quasi-random sample of them."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,7 +28,7 @@ THRESHOLD = (0.03, 0.3)
 
 @dataclass(frozen=True, kw_only=True)
 class SetUp:
-    """The target and hyperparameters that the paper omits. Defaults are the report's.
+    """The target and hyperparameters not in the paper's text. Defaults are the report's.
 
     Attributes
     ----------

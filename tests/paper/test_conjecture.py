@@ -108,16 +108,17 @@ def test_stored_study_holds_every_condition():
 
 
 @pytest.mark.slow
-def test_first_checkpoint_of_a_stored_condition_recomputes():
+def test_stored_condition_recomputes_up_to_a_clear_gain():
     if not exact.is_reproducible():
         pytest.skip(exact.find_mismatch())
     code = (
         "from benchmarks.holdout_study import compute_condition\n"
-        "print(compute_condition('Adam', 40, 0.5, checkpoint_count=1).to_csv())"
+        "print(compute_condition('Adam', 40, 0.5, checkpoint_count=4).to_csv())"
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", code], env=exact.make_pinned_environment(), cwd=ROOT
     )
     actual = pd.read_csv(io.BytesIO(printed), index_col=conjecture.STUDY_INDEX[3:])
-    expected = paper.read_holdout_study().loc["Adam", 40, 0.5].loc[[250]]
+    expected = paper.read_holdout_study().loc["Adam", 40, 0.5].loc[:2000]
     pd.testing.assert_frame_equal(actual.sort_index(), expected, check_exact=True)
+    assert actual.high[2000, 10, "20%"] < 1
