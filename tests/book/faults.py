@@ -56,8 +56,8 @@ FAULTS = {
     "the last pick of advise changed": (
         "your-data",
         "sheets/advice.py",
-        "np.append(plan.picks, plan",
-        "np.append([*plan.picks[:-1], plan.picks[-1] - 1], plan",
+        "np.append(plan.batch.picks, plan",
+        "np.append([*plan.batch.picks[:-1], plan.batch.picks[-1] - 1], plan",
     ),
     "uniform weights returned as optimal": (
         "weights",
