@@ -28,6 +28,7 @@ def trust_chapters(book_directory: Path) -> None:
             stderr=subprocess.DEVNULL,
         )
 
+    Path(jupyter_data_dir()).mkdir(mode=0o700, parents=True, exist_ok=True)
     notary = NotebookNotary(data_dir=jupyter_data_dir())
     with suppress(FileNotFoundError, subprocess.CalledProcessError):
         for name in run_git("ls-files", "*.ipynb").splitlines():

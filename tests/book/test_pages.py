@@ -409,7 +409,9 @@ def lab(request, tmp_path_factory):
     for name in UNTRUSTED_NOTEBOOKS:
         nbformat.write(excerpt, clone / "book" / f"{name}.ipynb")
     directories = {
-        f"JUPYTER_{name}_DIR": str(tmp_path) for name in ("CONFIG", "DATA", "RUNTIME")
+        "JUPYTER_CONFIG_DIR": str(tmp_path),
+        "JUPYTER_RUNTIME_DIR": str(tmp_path),
+        "JUPYTER_DATA_DIR": str(tmp_path / "data"),  # missing, as for a new user
     }
     (options,) = re.findall(r"jupyter lab (.*)", (ROOT / "Makefile").read_text("utf-8"))
     if request.param == "binder":
