@@ -100,11 +100,18 @@ def migrate_format_2(state: State) -> State:
 
 
 def migrate_format_3(state: State) -> State:
-    """Return format 4, in which each column lists its sentinel values."""
-    if "ensemble_" in state:
-        for column in state["ensemble_"]["labelled"]["encoder"]["columns"]:
-            if column.pop("is_nonnegative", False):
-                column["sentinels"] = (-999, -9999)
+    """Return format 4, in which columns list their sentinels and processes have warps."""
+    if "ensemble_" not in state:
+        return state
+    for column in state["ensemble_"]["labelled"]["encoder"]["columns"]:
+        if column.pop("is_nonnegative", False):
+            column["sentinels"] = (-999, -9999)
+    for tag, learner in state["ensemble_"]["learners"].values():
+        if tag == "gaussian processes":
+            learner["family"] = "matern" if learner.pop("is_matern") else "rbf"
+            learner["input_curvatures"] = np.zeros_like(learner["inverse_lengths"])
+            learner["shares"] = np.ones_like(learner["inverse_lengths"])
+            learner["target_curvatures"] = np.zeros_like(learner["offsets"])
     return state
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from .._validation import Array, Indices
 from ..members.base import Masks
 from ..members.gaussian_process import GaussianProcess
-from ..members.kernels import MATERN, MAX_TUNING_ROW_COUNT
+from ..members.kernels import MATERN
+from ..members.likelihood import MAX_TUNING_ROW_COUNT
 from ..tables.encoder import sample_indices
 
 _MIN_INLIER_COUNT = 8  # fewer labels predict another too poorly
@@ -59,9 +60,8 @@ def _score_labels(
 ) -> tuple[Array, Array]:
     """Return each label's absolute z-score and winsorized value, given the `known` others."""
     subset = known[sample_indices(len(known), MAX_TUNING_ROW_COUNT)]
-    process = GaussianProcess.fit(x[subset], y[subset], MATERN)
-    mean, variance = process.predict_marginal(x)
-    variance += process.noise_variance
+    process = GaussianProcess.fit(x[subset], y[subset], MATERN.drop_warps())
+    mean, variance = process.predict_marginal(x, with_noise=True)
     mean[subset], variance[subset] = process.predict_leave_one_out()
     std = np.sqrt(variance)
     z_scores = np.abs(y - mean) / np.maximum(std, _MIN_RELATIVE_STD * label_std)

@@ -123,15 +123,14 @@ class SearchPosterior:
 
         standard_normal, posteriors = (np.zeros(len(rows)), np.ones(len(rows))), []
         for output in range(centres.shape[1]):
-            noise = self.processes.processes[output].noise_variance
-            correlation = self._predict_output(rows, output, joint, noise)[2]
+            correlation = self._predict_output(rows, output, joint, with_noise=True)[2]
             posteriors.append(
                 Posterior(*standard_normal, partial(to_units, output), correlation)
             )
         return posteriors
 
     def _predict_output(
-        self, rows: Rows, output: int, joint: bool, noise_variance: float = 0.0
+        self, rows: Rows, output: int, joint: bool, with_noise: bool = False
     ) -> tuple[Array, Array, Array | None]:
         """Return the process's means, variances and, if `joint`, correlations."""
         process = self.processes.processes[output]
@@ -139,8 +138,9 @@ class SearchPosterior:
         if not joint:
             with limit_blas_threads():
                 return *process.predict_marginal(x, rows.count_novel_values()), None
-        mean, covariance = process.predict_joint(x, _count_shared_novel_values(rows))
-        variance = covariance.diagonal() + noise_variance
+        shared_counts = _count_shared_novel_values(rows)
+        mean, covariance = process.predict_joint(x, shared_counts, with_noise)
+        variance = covariance.diagonal().copy()
         correlation = (1 - _NUGGET) * covariance / np.sqrt(np.outer(variance, variance))
         np.fill_diagonal(correlation, 1)
         return mean, variance, correlation

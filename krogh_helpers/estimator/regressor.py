@@ -202,7 +202,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         defaults = make_default_learners(
             row_count, feature_count, self.hidden_layers, self.steps
         )
-        learners = select_learners(self.estimators, defaults)
+        learners = select_learners(self.estimators, defaults, feature_count)
         bounds = resolve_bounds(self.bounds, data.y, self.scale)
         may_choose = all(map(is_builtin, learners.values()))
         transforms = list_transforms(self.scale, bounds, data.y, may_choose)

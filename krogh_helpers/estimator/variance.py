@@ -18,12 +18,12 @@ from .runtime import limit_blas_threads
 
 # Tuned on trial searches. Picks cluster where results are good, so their mean overrates
 # the untried rows; a free constant counts a cluster once.
-POSTERIOR_KERNEL = MATERN._replace(
+POSTERIOR_KERNEL = MATERN.drop_warps()._replace(
     constant=3.0,
     log_inverse_length=-0.1,
-    length_variance=0.3,
+    mean_length_std=0.55,
     log_noise=-4.5,
-    amplitude_variance=2.0,
+    amplitude_std=1.4,
 )
 
 
@@ -69,7 +69,9 @@ def _predict_measurements(
     x, novel_counts = rows.compress_features().astype(float), rows.count_novel_values()
     with limit_blas_threads():
         moments = np.array(
-            [each.predict_marginal(x, novel_counts) for each in processes]
+            [
+                each.predict_marginal(x, novel_counts, with_noise=True)
+                for each in processes
+            ]
         )
-    noise_variances = [each.noise_variance for each in processes]
-    return moments[:, 0].T, moments[:, 1].T + noise_variances
+    return moments[:, 0].T, moments[:, 1].T

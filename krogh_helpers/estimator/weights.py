@@ -10,7 +10,7 @@ from .._validation import Array
 from ..theory.weights import optimal_weights
 
 TINY = 1e-300  # keeps a perfect fit from dividing by zero
-_SHRINKAGE_ROW_COUNT = 50  # tuned: with this many rows, the shrinkage is one half
+_SHRINKAGE_ROW_COUNT = 150  # tuned: with this many rows, the shrinkage is one half
 
 
 def compute_learner_weights(residuals: Array) -> Array:
@@ -20,7 +20,7 @@ def compute_learner_weights(residuals: Array) -> Array:
     which it does not between folds.
     """
     errors, row_count = _compute_errors(residuals), residuals.shape[1]
-    exponent = row_count**0.5 / 2  # an error's relative uncertainty falls as this grows
+    exponent = row_count**0.5  # an error's relative uncertainty falls as this grows
     by_error = (errors.min() / errors) ** exponent
     shrinkage = _SHRINKAGE_ROW_COUNT / (_SHRINKAGE_ROW_COUNT + row_count)
     optimal = optimal_weights(errors, residuals)

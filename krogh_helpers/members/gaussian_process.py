@@ -10,23 +10,26 @@ from scipy import linalg
 
 from .._validation import Array
 from ..networks.blocks import run_for_each
-from ..theory.queries import compute_squared_distances
 from .kernels import (
-    JITTER,
+    Family,
     Hyperparameters,
     Kernel,
     compute_cholesky,
-    compute_covariance_terms,
-    optimize_hyperparameters,
+    compute_correlation,
+    invert_target_warp,
+    warp_inputs,
+    warp_targets,
 )
+from .likelihood import optimize_hyperparameters
 
 MAX_ROW_COUNT = 500  # tuned: beyond this the networks catch up, at far less cost
 _CHUNK_CELL_COUNT = 30_000  # covariances computed at once, to stay in the CPU's cache
 
 
-def split_into_chunks(row_count: int, label_count: int) -> list[slice]:
-    """Return slices of the rows whose covariances with the labels fit in the cache."""
-    size = _CHUNK_CELL_COUNT // label_count + 1
+def split_into_chunks(row_count: int, known: Array, family: Family) -> list[slice]:
+    """Return slices of the rows whose covariances with the `known` rows fit in the cache."""
+    cell_count = known.size // 2 if family == "anova" else len(known)
+    size = _CHUNK_CELL_COUNT // cell_count + 1
     return [slice(start, start + size) for start in range(0, row_count, size)]
 
 
@@ -58,20 +61,15 @@ class GaussianProcess:
         """Condition on only these of the rows, with the same hyperparameters."""
         return replace(self, x=self.x[mask], y=self.y[mask])
 
-    @property
-    def noise_variance(self) -> float:
-        """The variance of a measurement about the true value."""
-        return self.target_std**2 * self.hyperparameters.noise_variance
-
     @cached_property
     def coefficients(self) -> Array:
-        """K⁻¹y, where K is the covariance of the labels."""
-        return linalg.cho_solve((self._cholesky, True), self.y)
+        """K⁻¹y, where K is the covariance of the warped labels y."""
+        return linalg.cho_solve((self._cholesky, True), self._warped_labels)
 
     def predict_marginal(
-        self, x: Array, novel_counts: Array | float = 0.0
+        self, x: Array, novel_counts: Array | float = 0.0, with_noise: bool = False
     ) -> tuple[Array, Array]:
-        """Return the mean and the variance of the true value at each row of `x`."""
+        """Return the mean and the variance at each row of `x`."""
         novel_counts = np.broadcast_to(novel_counts, len(x))
         mean, explained = np.empty((2, len(x)))
         coefficients, whitening = self.coefficients, self._whitening.T
@@ -82,32 +80,45 @@ class GaussianProcess:
             mean[chunk] = cross @ coefficients
             explained[chunk] = np.einsum("ij,ij->i", whitened, whitened)
 
-        chunks = split_into_chunks(len(x), len(self.x))
+        chunks = split_into_chunks(len(x), self.x, self.kernel.family)
         run_for_each(predict_chunk, chunks, threads=len(chunks) > 20)
-        norms = np.einsum("ij,ij->i", x, x) + novel_counts
-        variance = np.abs(self._compute_prior(np.zeros(1), norms) - explained) + JITTER
-        return self.target_mean + self.target_std * mean, self.target_std**2 * variance
+        tuned, norms = self.hyperparameters, np.einsum("ij,ij->i", x, x) + novel_counts
+        prior = tuned.signal_variance + self._compute_trend(norms)
+        variance = np.abs(prior - explained) + tuned.jitter
+        mean, slope = self._invert_warp(mean)
+        return mean, slope**2 * (variance + with_noise * tuned.noise_variance)
 
-    def predict_joint(self, x: Array, shared_counts: Array) -> tuple[Array, Array]:
-        """Return the means and the covariance matrix of the true values.
+    def predict_joint(
+        self, x: Array, shared_counts: Array, with_noise: bool = False
+    ) -> tuple[Array, Array]:
+        """Return the means and the covariance matrix of the rows of `x`.
 
         `shared_counts`, of shape (rows, rows), counts the novel values that two rows share.
         """
         novel_counts = shared_counts.diagonal()
         differing_counts = novel_counts[:, None] + novel_counts - 2 * shared_counts
-        distances = self._compute_distances(x, x, differing_counts)
         cross = self._compute_cross_covariance(x, novel_counts)
-        whitened = cross @ self._whitening.T
-        covariance = self._compute_prior(distances, x @ x.T + shared_counts)
-        covariance += JITTER * np.eye(len(x)) - whitened @ whitened.T
-        mean = self.target_mean + self.target_std * cross @ self.coefficients
-        return mean, self.target_std**2 * covariance
+        whitened, tuned = cross @ self._whitening.T, self.hyperparameters
+        covariance = self._compute_signal(x, x, differing_counts)
+        covariance += self._compute_trend(x @ x.T + shared_counts)
+        covariance -= whitened @ whitened.T
+        covariance.flat[:: len(x) + 1] += (
+            tuned.jitter + with_noise * tuned.noise_variance
+        )
+        mean, slope = self._invert_warp(cross @ self.coefficients)
+        return mean, np.outer(slope, slope) * covariance
 
     def predict_leave_one_out(self) -> tuple[Array, Array]:
         """Return the mean and the variance of each label given the others, with noise."""
         variance = 1 / np.square(self._whitening).sum(axis=0)
-        mean = self.y - self.coefficients * variance
-        return self.target_mean + self.target_std * mean, self.target_std**2 * variance
+        mean, slope = self._invert_warp(
+            self._warped_labels - self.coefficients * variance
+        )
+        return mean, slope**2 * variance
+
+    @property
+    def _warped_labels(self) -> Array:
+        return warp_targets(self.y, self.hyperparameters.target_curvature)
 
     @cached_property
     def _cholesky(self) -> Array:
@@ -118,19 +129,29 @@ class GaussianProcess:
     def _whitening(self) -> Array:
         return linalg.solve_triangular(self._cholesky, np.eye(len(self.x)), lower=True)
 
-    def _compute_prior(self, distances: Array, products: Array) -> Array:
-        signal, linear = compute_covariance_terms(
-            distances, products, self.hyperparameters, self.kernel
+    def _invert_warp(self, mean: Array) -> tuple[Array, Array]:
+        """Return `mean` in the labels' units, and the slope of that map."""
+        curvature = self.hyperparameters.target_curvature
+        standardized = invert_target_warp(mean, curvature)
+        slope = 1 + curvature * standardized.clip(self.y.min(), self.y.max())
+        return (
+            self.target_mean + self.target_std * standardized,
+            self.target_std * slope,
         )
-        return signal + linear + self.kernel.constant
 
     def _compute_cross_covariance(self, x: Array, novel_counts: Array) -> Array:
-        distances = self._compute_distances(x, self.x, novel_counts[:, None])
-        return self._compute_prior(distances, x @ self.x.T)
+        signal = self._compute_signal(x, self.x, novel_counts[:, None])
+        return signal + self._compute_trend(x @ self.x.T)
 
-    def _compute_distances(self, a: Array, b: Array, novel_counts: Array) -> Array:
-        """Return squared distances. A novel value adds as much as a typical feature."""
-        inverse_lengths = self.hyperparameters.inverse_lengths
-        distances = compute_squared_distances(a * inverse_lengths, b * inverse_lengths)
-        distances += np.exp(2 * np.log(inverse_lengths).mean()) * novel_counts
-        return distances
+    def _compute_trend(self, products: Array) -> Array:
+        slope_variance = self.hyperparameters.linear_variance / self.x.shape[1]
+        return slope_variance * products + self.kernel.constant
+
+    def _compute_signal(self, a: Array, b: Array, novel_counts: Array) -> Array:
+        """A novel value adds as much to the squared distance as a typical feature."""
+        tuned = self.hyperparameters
+        lengths, curvatures = tuned.inverse_lengths, tuned.input_curvatures
+        a, b = (warp_inputs(x, lengths, curvatures) for x in (a, b))
+        extra = np.exp(2 * np.log(lengths).mean()) * novel_counts
+        correlation = compute_correlation(self.kernel.family, a, b, tuned.shares, extra)
+        return tuned.signal_variance * correlation

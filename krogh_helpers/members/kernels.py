@@ -1,171 +1,138 @@
-"""The covariance function of the Gaussian process, and its hyperparameters.
+"""The covariance functions of the Gaussian process, and their hyperparameters.
 
-With inverse length scales l and d features, the covariance of two rows is
+With d features, warped and scaled to u, the covariance of two rows is
 
-    signal_variance × correlation(|l (x − x')|²) + linear_variance × x·x'/d + constant
+    signal_variance × correlation(u, u') + linear_variance × x·x'/d + constant
 
 and a label adds `noise_variance`. The process is written out here because
-scikit-learn's is over twenty times slower at the same error.
+scikit-learn's is over twenty times slower, and has neither the ANOVA kernel nor warps.
 """
 
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, special
 
 from .._validation import Array
 from ..theory.queries import compute_squared_distances
 
-MAX_TUNING_ROW_COUNT = 250  # the cost of the optimization grows as the cube of this
-JITTER = 1e-7  # keeps the covariance positive definite in double precision
-_LOG_LENGTH_BOUNDS = (-9, 3)
-_LOG_VARIANCE_BOUNDS = [(-9, 8), (-12, 6), (-14, 2)]  # signal, linear and noise
+type Family = Literal["rbf", "matern", "anova"]
+
+JITTER = 1e-12  # of the prior variance; it keeps the covariance positive definite
+_MAX_WARP_EXPONENT = 4.0
 
 
 class Kernel(NamedTuple):
-    """A correlation function, and log-normal priors for the hyperparameters.
+    """A family of correlation functions, and normal priors for the hyperparameters.
 
     Attributes
     ----------
-    is_matern
-        Matérn 5/2 if true, and else RBF.
     length_std
         The prior standard deviation of the log length scales about their mean.
     constant
         The variance of the constant term.
-    log_inverse_length, length_variance
-        The prior mean and variance of the mean log inverse length, for one feature.
-    log_noise, amplitude_variance
-        The prior mean of the log noise variance, and the prior variance of it and of the
-        log signal and linear variances.
+    log_inverse_length, mean_length_std
+        The prior of the mean log inverse length, for one feature.
+    log_noise, amplitude_std
+        The prior mean of the log noise variance, and the prior standard deviation of it
+        and of the log signal and linear variances.
+    input_warp_std, target_warp_std
+        The prior standard deviations of the curvatures. Zero turns a warp off.
     """
 
-    is_matern: bool
+    family: Family
     length_std: float
     constant: float = 0.1
     log_inverse_length: float = -0.5
-    length_variance: float = 4.0
+    mean_length_std: float = 2.0
     log_noise: float = -2.5
-    amplitude_variance: float = 9.0
+    amplitude_std: float = 7.0
+    input_warp_std: float = 0.3
+    target_warp_std: float = 0.3
 
-    def compute_prior_mean(self, feature_count: int) -> Array:
-        """Return it in the order of `Hyperparameters.from_logs`."""
-        log_inverse_length = self.log_inverse_length - 0.5 * np.log(feature_count)
-        log_variances = [0, -1, self.log_noise]
-        return np.append(np.full(feature_count, log_inverse_length), log_variances)
+    def drop_warps(self) -> Kernel:
+        """Return the stationary kernel of the same family."""
+        return self._replace(input_warp_std=0.0, target_warp_std=0.0)
 
 
-# Tuned. The two differ in how readily they ignore an input.
-RBF = Kernel(is_matern=False, length_std=1.5)
-MATERN = Kernel(is_matern=True, length_std=0.7)
+# Tuned. The wide priors of the amplitudes let a process interpolate exact labels.
+RBF = Kernel("rbf", length_std=1.5)
+MATERN = Kernel("matern", length_std=0.7, amplitude_std=3.0, input_warp_std=0.2)
+ANOVA = Kernel(
+    "anova", length_std=0.5, log_inverse_length=0.4, mean_length_std=1.0, log_noise=-6.0
+)
 
 
 class Hyperparameters(NamedTuple):
-    """An inverse length scale for each feature, and three variances."""
+    """The first three have an entry for each feature; only ANOVA uses `shares`."""
 
     inverse_lengths: Array
+    input_curvatures: Array
+    shares: Array
     signal_variance: float
     linear_variance: float
     noise_variance: float
+    target_curvature: float
 
-    @classmethod
-    def from_logs(cls, logs: Array) -> Self:
-        """Convert the optimizer's vector, which has the logarithms in the same order."""
-        return cls(np.exp(logs[:-3]), *np.exp(logs[-3:]))
-
-
-def compute_correlation(squared_distances: Array, is_matern: bool) -> Array:
-    """Return exp(−d²/2), or (1 + r + r²/3) exp(−r) with r = √5 d for Matérn 5/2."""
-    if not is_matern:
-        return np.exp(-0.5 * squared_distances)
-    radius = np.sqrt(5 * np.abs(squared_distances))
-    return (1 + radius + (5 / 3) * squared_distances) * np.exp(-radius)
+    @property
+    def jitter(self) -> float:
+        """The least variance that a row has of its own."""
+        return JITTER * (self.signal_variance + self.linear_variance + 1)
 
 
-def _compute_correlation_slope(squared_distances: Array, is_matern: bool) -> Array:
-    """Return −2 times the derivative of the correlation by the squared distance."""
-    if not is_matern:
-        return compute_correlation(squared_distances, is_matern)
-    radius = np.sqrt(5 * np.abs(squared_distances))
-    return (5 / 3) * (1 + radius) * np.exp(-radius)
+def warp_inputs(x: Array, inverse_lengths: Array, curvatures: Array) -> Array:
+    """Return l (exp(c x) − 1) / c, which lets a length scale vary along its input."""
+    if not curvatures.any():
+        return inverse_lengths * x
+    return inverse_lengths * x * special.exprel(curvatures * x)
 
 
-def compute_covariance_terms(
-    squared_distances: Array,
-    products: Array,
-    hyperparameters: Hyperparameters,
-    kernel: Kernel,
-) -> tuple[Array, Array]:
-    """Return the signal and the linear term, from scaled distances and inner products."""
-    correlation = compute_correlation(squared_distances, kernel.is_matern)
-    feature_count = len(hyperparameters.inverse_lengths)
-    slope_variance = hyperparameters.linear_variance / feature_count
-    return hyperparameters.signal_variance * correlation, slope_variance * products
+def warp_targets(y: Array, curvature: float) -> Array:
+    """Return log(1 + c y) / c. For c = std / mean, that is the target's logarithm."""
+    return np.log1p(curvature * y) / curvature if curvature else y
+
+
+def invert_target_warp(values: Array, curvature: Array | float) -> Array:
+    """Undo `warp_targets`. The growth is capped, so that extrapolation cannot explode."""
+    return values * special.exprel(np.minimum(curvature * values, _MAX_WARP_EXPONENT))
+
+
+def compute_correlation(
+    family: Family,
+    a: Array,
+    b: Array,
+    shares: Array,
+    extra_distances: Array | None = None,
+) -> Array:
+    """Return the correlations of warped rows, after adding to their squared distances.
+
+    They are exp(−d²/2) for RBF, (1 + r + r²/3) exp(−r) with r = √5 d for Matérn 5/2, and
+    for ANOVA the product over features of 1 − share + share × exp(−d²/2).
+    """
+    if family == "anova":
+        factors = compute_feature_terms(a, b, shares)
+        factors += 1 - shares[:, None, None]
+        decay = 1.0 if extra_distances is None else np.exp(-0.5 * extra_distances)
+        return factors.prod(axis=0) * decay
+    distances = np.abs(compute_squared_distances(a, b))
+    if extra_distances is not None:
+        distances += extra_distances
+    if family == "rbf":
+        return np.exp(-0.5 * distances)
+    radius = np.sqrt(5 * distances)
+    return (1 + radius + (5 / 3) * distances) * np.exp(-radius)
+
+
+def compute_feature_terms(a: Array, b: Array, shares: Array) -> Array:
+    """Return share × exp(−d²/2) along each feature: (features, rows of a, rows of b)."""
+    a, b = a.T, b.T
+    left = np.stack([a, np.log(shares[:, None]) - 0.5 * a**2, np.ones_like(a)], axis=2)
+    exponents = left @ np.stack([b, np.ones_like(b), -0.5 * b**2], axis=1)
+    return np.exp(exponents, out=exponents)
 
 
 def compute_cholesky(covariance: Array, hyperparameters: Hyperparameters) -> Array:
     """Add the noise to `covariance` in place, and return its lower Cholesky factor."""
-    covariance.flat[:: len(covariance) + 1] += hyperparameters.noise_variance + JITTER
+    noise = hyperparameters.noise_variance + hyperparameters.jitter
+    covariance.flat[:: len(covariance) + 1] += noise
     return linalg.cholesky(covariance, lower=True, check_finite=False)
-
-
-def _compute_loss(
-    logs: Array, x: Array, y: Array, kernel: Kernel
-) -> tuple[float, Array]:
-    """Return the negative log posterior of the hyperparameters, and its gradient."""
-    hyperparameters = Hyperparameters.from_logs(logs)
-    scaled = x * hyperparameters.inverse_lengths
-    distances = compute_squared_distances(scaled, scaled)
-    signal, linear = compute_covariance_terms(
-        distances, x @ x.T, hyperparameters, kernel
-    )
-    cholesky = compute_cholesky(signal + linear + kernel.constant, hyperparameters)
-    precision = linalg.lapack.dpotri(cholesky, lower=True)[0]
-    precision += np.tril(precision, -1).T
-    coefficients = precision @ y
-    loss = 0.5 * y @ coefficients + np.log(cholesky.diagonal()).sum()
-
-    # The derivative of the loss by the covariance matrix is half of `sensitivity`.
-    sensitivity = precision - np.outer(coefficients, coefficients)
-    slope = _compute_correlation_slope(distances, kernel.is_matern)
-    weighted = sensitivity * slope * hyperparameters.signal_variance
-    cross_term = ((weighted @ scaled) * scaled).sum(axis=0)
-    length_gradient = cross_term - weighted.sum(axis=1) @ scaled**2
-    variance_gradient = [
-        0.5 * np.vdot(sensitivity, signal),
-        0.5 * np.vdot(sensitivity, linear),
-        0.5 * sensitivity.trace() * hyperparameters.noise_variance,
-    ]
-    penalty, penalty_gradient = _compute_prior_penalty(logs, kernel)
-    gradient = np.append(length_gradient, variance_gradient) + penalty_gradient
-    return loss + penalty, gradient
-
-
-def _compute_prior_penalty(logs: Array, kernel: Kernel) -> tuple[float, Array]:
-    """Return the negative log prior, and its gradient."""
-    feature_count = len(logs) - 3
-    offsets = logs - kernel.compute_prior_mean(feature_count)
-    lengths, variances = offsets[:-3], offsets[-3:]
-    shared = lengths.mean() / kernel.length_variance / feature_count
-    by_length = (lengths - lengths.mean()) / kernel.length_std**2 + shared
-    gradient = np.append(by_length, variances / kernel.amplitude_variance)
-    return float(0.5 * offsets @ gradient), gradient
-
-
-def optimize_hyperparameters(
-    x: Array, y: Array, kernel: Kernel, rng: np.random.Generator
-) -> Hyperparameters:
-    """Return the maximum a posteriori estimate, for standardized `x` and `y`."""
-    # Exact duplicates of a row would pass for proof that there is no noise.
-    _, distinct = np.unique(np.column_stack([x, y]), axis=0, return_index=True)
-    subset = rng.permutation(distinct)[:MAX_TUNING_ROW_COUNT]
-    result = optimize.minimize(
-        _compute_loss,
-        kernel.compute_prior_mean(x.shape[1]),
-        args=(x[subset], y[subset], kernel),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[_LOG_LENGTH_BOUNDS] * x.shape[1] + _LOG_VARIANCE_BOUNDS,
-        options={"maxiter": 40, "ftol": 1e-4},
-    )
-    return Hyperparameters.from_logs(result.x)

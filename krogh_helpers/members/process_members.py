@@ -11,7 +11,6 @@ import numpy as np
 from .._validation import Array
 from ..networks.blocks import run_for_each
 from ..tables.encoder import Rows
-from ..theory.queries import compute_squared_distances
 from .base import (
     BaseLearner,
     Masks,
@@ -21,19 +20,29 @@ from .base import (
     standardize_targets,
 )
 from .gaussian_process import GaussianProcess, split_into_chunks
-from .kernels import Kernel, compute_correlation, optimize_hyperparameters
+from .kernels import (
+    Family,
+    Kernel,
+    compute_correlation,
+    invert_target_warp,
+    warp_inputs,
+)
+from .likelihood import optimize_hyperparameters
 
 
 @dataclass(frozen=True)
 class FittedProcesses(StandardizedLearner):
-    """Posterior means: correlation(new, x) @ weights + new @ slopes + offset.
+    """Posterior means: correlation(new, x) @ weights + new @ slopes + offset, then unwarped.
 
     `x` has the labelled rows. The other arrays' first axes are (folds, outputs).
     """
 
-    is_matern: bool
+    family: Family
     x: Array
     inverse_lengths: Array
+    input_curvatures: Array
+    shares: Array
+    target_curvatures: Array
     weights: Array
     slopes: Array
     offsets: Array
@@ -41,22 +50,25 @@ class FittedProcesses(StandardizedLearner):
     def predict_standardized(self, rows: Rows) -> Array:
         new = rows.compress_features().astype(float)
         result = (self.slopes @ new.T + self.offsets[..., None]).swapaxes(1, 2)
-        chunks = split_into_chunks(len(new), len(self.x))
+        chunks = split_into_chunks(len(new), self.x, self.family)
 
         def add_signal(member: tuple[int, int]) -> None:
             fold, output = member
-            known, scaled = (x * self.inverse_lengths[member] for x in (self.x, new))
+            warp = self.inverse_lengths[member], self.input_curvatures[member]
+            known, shares = warp_inputs(self.x, *warp), self.shares[member]
+            warped = warp_inputs(new, *warp)
             for chunk in chunks:
-                distances = compute_squared_distances(scaled[chunk], known)
-                correlation = compute_correlation(distances, self.is_matern)
+                correlation = compute_correlation(
+                    self.family, warped[chunk], known, shares
+                )
                 result[fold, chunk, output] += correlation @ self.weights[member]
 
         members = np.ndindex(self.offsets.shape)
         run_for_each(add_signal, members, threads=len(chunks) > 4)
-        return result
+        return invert_target_warp(result, self.target_curvatures[:, None])
 
-    def get_relevance(self) -> Array:
-        return self.inverse_lengths
+    def get_relevance(self) -> Array | None:
+        return None if self.family == "anova" else self.inverse_lengths
 
 
 @dataclass(frozen=True)
@@ -77,8 +89,11 @@ class ProcessLearner(BaseLearner):
         mean, std, targets = standardize_targets(y, held_out)
         x, kernel = rows.compress_features().astype(float), self.kernel
         shape, feature_count = (len(held_out), y.shape[1]), x.shape[1]
-        inverse_lengths, slopes = np.empty((2, *shape, feature_count))
-        weights, offsets = np.zeros((*shape, len(x))), np.empty(shape)
+        inverse_lengths, curvatures, shares, slopes = np.empty(
+            (4, *shape, feature_count)
+        )
+        offsets, target_curvatures = np.empty((2, *shape))
+        weights = np.zeros((*shape, len(x)))
         for fold, output in np.ndindex(shape):
             is_training = ~held_out[fold]
             data = x[is_training], targets[fold, is_training, output]
@@ -86,10 +101,14 @@ class ProcessLearner(BaseLearner):
             coefficients = GaussianProcess(kernel, tuned, *data).coefficients
             slope_variance = tuned.linear_variance / feature_count
             inverse_lengths[fold, output] = tuned.inverse_lengths
+            curvatures[fold, output] = tuned.input_curvatures
+            shares[fold, output] = tuned.shares
+            target_curvatures[fold, output] = tuned.target_curvature
             weights[fold, output, is_training] = tuned.signal_variance * coefficients
             slopes[fold, output] = slope_variance * (coefficients @ x[is_training])
             offsets[fold, output] = kernel.constant * coefficients.sum()
             progress(1 / offsets.size)
+        warps = inverse_lengths, curvatures, shares, target_curvatures
         return FittedProcesses(
-            mean, std, kernel.is_matern, x, inverse_lengths, weights, slopes, offsets
+            mean, std, kernel.family, x, *warps, weights, slopes, offsets
         )

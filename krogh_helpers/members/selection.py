@@ -7,17 +7,24 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from .base import BaseLearner
 from .gaussian_process import MAX_ROW_COUNT
-from .kernels import MATERN, RBF
+from .kernels import ANOVA, MATERN, RBF
 from .networks import NetworkLearner, make_network_learners
 from .process_members import ProcessLearner
 from .scikit import Regressors
 
 # In `estimators`, these stand for all built-in learners, and for the processes alone.
 DEFAULT, KERNELS = "default", "kernels"
-_PROCESS_LEARNERS: dict[str, BaseLearner] = {
-    "smooth kernel": ProcessLearner(RBF),
-    "rough kernel": ProcessLearner(MATERN),
-}
+_MAX_NARROW_FEATURE_COUNT = 20  # ANOVA's cost grows with the features; tuned
+
+
+def make_process_learners(feature_count: int) -> dict[str, BaseLearner]:
+    """Return the Gaussian processes for a table of this width."""
+    kernels = {"smooth kernel": RBF, "rough kernel": MATERN}
+    if feature_count <= _MAX_NARROW_FEATURE_COUNT:
+        kernels["ANOVA kernel"] = ANOVA
+    else:
+        kernels = {name: k._replace(input_warp_std=0.0) for name, k in kernels.items()}
+    return {name: ProcessLearner(kernel) for name, kernel in kernels.items()}
 
 
 def make_default_learners(
@@ -28,7 +35,9 @@ def make_default_learners(
 ) -> dict[str, BaseLearner]:
     """Return the built-in learners for a table of this size."""
     learners = make_network_learners(row_count, feature_count, hidden_layers, steps)
-    return learners | _PROCESS_LEARNERS if row_count <= MAX_ROW_COUNT else learners
+    if row_count <= MAX_ROW_COUNT:
+        learners |= make_process_learners(feature_count)
+    return learners
 
 
 def is_builtin(learner: BaseLearner) -> bool:
@@ -48,7 +57,9 @@ def contains_networks(estimators: Sequence[object] | None) -> bool:
 
 
 def select_learners(
-    estimators: Sequence[object] | None, defaults: dict[str, BaseLearner]
+    estimators: Sequence[object] | None,
+    defaults: dict[str, BaseLearner],
+    feature_count: int,
 ) -> dict[str, BaseLearner]:
     """Return every learner to train, by name."""
     learners: dict[str, BaseLearner] = {}
@@ -56,7 +67,7 @@ def select_learners(
         if _is_keyword(DEFAULT, entry):
             added = defaults
         elif _is_keyword(KERNELS, entry):
-            added = _PROCESS_LEARNERS
+            added = make_process_learners(feature_count)
         else:
             unnamed = {f"{index}: {type(entry).__name__}": entry}
             ((name, model),) = (get_named_estimators([entry]) or unnamed).items()

@@ -87,3 +87,13 @@ def test_format_2_keeps_its_predictions(name):
     assert model.doubted_.tolist() == ([5] if name == "default" else [])
     assert clone(old["unfitted"]).bounds == (0, 9)
     assert_fully_usable(model, table)
+
+
+@pytest.mark.parametrize("name", ["series", "logarithmic"])
+def test_format_3_keeps_its_predictions(name):
+    old = load_stored("format-3.pickle")
+    model, table = old["models"][name], pd.DataFrame(old["X"])
+    expected = np.array(old["predictions"][name])
+    assert model.predict(table) == pytest.approx(expected, rel=1e-5)
+    assert model.related_ == "the same a, b, c, solvent"
+    assert_fully_usable(model, table)
