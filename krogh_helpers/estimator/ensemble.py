@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .._validation import Array, Indices
 from ..members.base import FittedLearner, Masks, replace_zero_std
 from ..tables.encoder import Rows, sample_indices
-from .intercepts import estimate_intercepts
+from .intercepts import GroupIndex, estimate_intercepts
 from .intervals import Calibration
 from .transform import TargetTransform
 from .variance import OutputProcesses
@@ -21,7 +20,7 @@ from .weights import average_members, compute_member_variance
 
 _CHUNK_ROW_COUNT = 16_384  # rows predicted at once; a limit on memory
 _MAX_CALIBRATION_ROW_COUNT = 10_000  # a limit on time
-_DONOR_COUNT = 12  # labelled rows whose values fill a gap; each costs a prediction
+_DONOR_COUNT = 12  # labelled rows whose values fill a missing one; each costs a prediction
 
 
 class Forecast(NamedTuple):
@@ -113,23 +112,26 @@ class FittedEnsemble:
     def predict_members(self, rows: Rows) -> Array:
         """Return finite outputs within the bounds: (learners, folds, rows, outputs).
 
-        The members were held out and weighted for new groups. For a new row of a labelled
+        The members were held out and weighted for new groups. For a row of a labelled
         group, each therefore adds its intercept for that group.
         """
         outputs = self._compute_outputs(rows)
-        if self.group_columns:
-            related, groups = self._find_related_rows(rows)
+        if self._group_index is None:
+            return outputs
+        related, groups, memberships = self._group_index.find_related_rows(rows)
+        if len(related):
             learned = self.transform.transform(outputs[:, :, related])
-            learned += self._group_intercepts[:, :, groups]
+            learned += memberships[:, None] * self._group_intercepts[:, :, groups]
             outputs[:, :, related] = self.transform.invert_transform(learned)
         return outputs
 
+    def predict_uncorrected(self, rows: Rows) -> Array:
+        """Return the same without intercepts, which would leak a held-out row's label."""
+        return _map_chunks(self._compute_outputs, rows)
+
     def reduce_members(self, rows: Rows, reduce: Callable[[Array], Array]) -> Array:
         """Apply `reduce` to `predict_members` by chunks. It returns (..., rows, outputs)."""
-        parts = [
-            reduce(self.predict_members(rows[chunk])) for chunk in _iter_chunks(rows)
-        ]
-        return np.concatenate(parts, axis=-2)
+        return _map_chunks(lambda chunk: reduce(self.predict_members(chunk)), rows)
 
     def predict_out_of_fold(self, rows: Rows, folds: Indices) -> Array:
         """Return each row as predicted by its own fold: (learners, rows, outputs)."""
@@ -156,10 +158,8 @@ class FittedEnsemble:
 
     def predict_variance(self, rows: Rows, prediction: Array) -> Array:
         """Return the variance of a new measurement about the rows' `prediction`."""
-        chunks = (rows[chunk] for chunk in _iter_chunks(rows))
-        parts = [self.processes.predict_measurements(chunk)[1] for chunk in chunks]
         return self.calibration.scale_variance(
-            np.concatenate(parts),
+            _map_chunks(lambda chunk: self.processes.predict_measurements(chunk)[1], rows),
             self._compute_imputation_variance(rows),
             self.transform.compute_slope(prediction),
         )
@@ -196,38 +196,22 @@ class FittedEnsemble:
         inputs = rows.compute_coordinates() * self._compute_relevance()
         return [inputs, predictions / self.target_units]
 
-    def _find_related_rows(self, rows: Rows) -> tuple[Indices, Indices]:
-        """Return the new rows of labelled groups, and the index of each one's group."""
-        hashes = rows.hash_columns()
-        keys = hashes[:, self.group_columns].sum(axis=1)
-        groups = self._labelled_groups[1].get_indexer(keys)
-        is_new = ~np.isin(hashes.sum(axis=1), self._labelled_hashes.sum(axis=1))
-        related = np.flatnonzero(is_new & (groups >= 0))
-        return related, groups[related]
-
     @cached_property
-    def _labelled_hashes(self) -> NDArray[np.uint64]:
-        return self.labelled.hash_columns()
-
-    @cached_property
-    def _labelled_groups(self) -> tuple[Indices, pd.Index]:
-        """Each labelled row's group by `group_columns`, and each group's hash."""
-        keys = self._labelled_hashes[:, self.group_columns].sum(axis=1)
-        return pd.Index(keys).factorize()
+    def _group_index(self) -> GroupIndex | None:
+        """None unless the rows of a group agree in some inputs and vary in others."""
+        has_series = 0 < len(self.group_columns) < len(self.labelled.encoder.columns)
+        return GroupIndex(self.labelled, self.group_columns) if has_series else None
 
     @cached_property
     def _group_intercepts(self) -> Array:
         """Shape (learners, folds, groups, outputs), on the learned scale."""
-        rows, transform = self.labelled, self.transform.transform
-        parts = [self._compute_outputs(rows[chunk]) for chunk in _iter_chunks(rows)]
-        residuals = transform(self.winsorized_targets) - transform(
-            np.concatenate(parts, 2)
-        )
+        assert self._group_index
+        outputs = self.transform.transform(self.predict_uncorrected(self.labelled))
+        residuals = self.transform.transform(self.winsorized_targets) - outputs
         residuals[self._is_frozen] = 0
-        by_row = np.moveaxis(residuals, 2, 0)
-        return np.moveaxis(estimate_intercepts(by_row, self._labelled_groups[0]), 0, 2)
+        return estimate_intercepts(residuals, self._group_index.groups)
 
-    @property
+    @cached_property
     def _is_frozen(self) -> Masks:
         return np.array([learner.is_frozen() for learner in self.learners.values()])
 
@@ -256,7 +240,7 @@ class FittedEnsemble:
         return np.append(factors, factors.max())  # novelty counts in full
 
     def _compute_imputation_variance(self, rows: Rows) -> Array:
-        """Return the variance of each prediction as its gaps take labelled rows' values.
+        """Return the variance of each prediction as missing inputs take labelled rows' values.
 
         All members see the same imputed value, however much that input matters.
         """
@@ -280,6 +264,12 @@ def warn_about_members(problem: str) -> None:
         f"Some members {problem}; the mean of their training targets replaces them."
     )
     warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def _map_chunks(function: Callable[[Rows], Array], rows: Rows) -> Array:
+    """Apply a function that returns (..., rows, outputs) to each chunk of `rows`."""
+    parts = [function(rows[chunk]) for chunk in _iter_chunks(rows)]
+    return np.concatenate(parts, axis=-2)
 
 
 def _iter_chunks(rows: Rows) -> Iterator[slice]:

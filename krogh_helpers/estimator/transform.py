@@ -8,10 +8,9 @@ import numpy as np
 from scipy import special
 
 from .._validation import Array
+from ..tables.columns import spans_decades
 from .weights import TINY
 
-# Tuned: the ratio of the 90% to the 10% quantile from which a logarithm is tried.
-_MIN_DECADES_RATIO = 20
 _LOG_OFFSET_SHARE = 0.25  # tuned: of the 10% quantile
 # Tuned: the ratio of residuals under which a logarithm is chosen, and a logit. The first
 # magnifies any error at the top of the range, so it must win by more.
@@ -52,7 +51,7 @@ class TargetTransform:
         log_offset = np.zeros(len(self.low))
         for output in np.flatnonzero(np.isfinite(self.low)):
             excess = y[:, output] - self.low[output]
-            if excess.any() and (always or _has_decades(excess)):
+            if excess.any() and (always or spans_decades(excess)):
                 small = np.quantile(excess[excess > 0], 0.1)
                 log_offset[output] = _LOG_OFFSET_SHARE * small
         growth = (_MAX_GROWTH - 1) * (y.max(axis=0) - self.low)
@@ -155,18 +154,10 @@ def resolve_bounds(declared: object, y: Array, scale: str) -> Array:
 
 def _infer_bounds(labels: Array, scale: str) -> tuple[float, float]:
     """Return a bound where labels saturate, and 0 where a logarithm is in question."""
-    is_logarithmic = scale == "log" or _has_decades(labels)
+    is_logarithmic = scale == "log" or spans_decades(labels)
     has_floor = labels.min() >= 0 and (np.sum(labels == 0) > 1 or is_logarithmic)
     has_ceiling = labels.max() <= 100 and np.sum(labels == 100) > 1
     return 0.0 if has_floor else -np.inf, 100.0 if has_ceiling else np.inf
-
-
-def _has_decades(values: Array) -> bool:
-    """Whether the positive values span decades."""
-    if not (values > 0).any():
-        return False
-    small, large = np.quantile(values[values > 0], [0.1, 0.9])
-    return bool(large > _MIN_DECADES_RATIO * small)
 
 
 def _parse_bounds(declared: object, output_count: int) -> Array:

@@ -17,6 +17,8 @@ MAX_CATEGORY_COUNT = 100  # indicators for one column; a limit on size
 MIN_NOVELTY = 3  # standard deviations between a novel value and the known ones
 # Tuned: widths of the central 80% beyond which a value sets no scale.
 _OUTLIER_WIDTHS = 4
+# Tuned: ratios of the 90% quantile to the 10% quantile, and to the median.
+_MIN_DECADES_RATIO, _MIN_SKEW_RATIO = 20, 8
 _RELATIVE_TOLERANCE = 1e-14  # 0.1 + 0.2 is 0.3. Elsewhere single precision hides this
 _OFTEN_MISSING = 0.25  # tuned: from this share on, hold-outs show what imputing costs
 
@@ -160,13 +162,20 @@ def find_input_outliers(values: Array) -> NDArray[np.bool_]:
     return (high > low) & (distances > _OUTLIER_WIDTHS * (high - low))
 
 
+def spans_decades(values: Array) -> bool:
+    """Whether the positive values cover enough orders of magnitude for a logarithm."""
+    if not (values > 0).any():
+        return False
+    low, high = np.quantile(values[values > 0], [0.1, 0.9])
+    return bool(high > _MIN_DECADES_RATIO * low)
+
+
 def choose_log_offset(values: Array) -> float | None:
     """Return an offset if the values are skewed over decades, as doses are."""
-    if values.min() < 0:
+    if values.min() < 0 or not spans_decades(values):
         return None
     low, median, high = np.quantile(values[values > 0], [0.1, 0.5, 0.9], method="lower")
-    spans_decades, is_skewed = high >= 100 * low, high >= 8 * median  # tuned
-    return float(low / 2) if spans_decades and is_skewed else None
+    return float(low / 2) if high >= _MIN_SKEW_RATIO * median else None
 
 
 def _fit_logarithm(

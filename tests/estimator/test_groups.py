@@ -143,9 +143,24 @@ def test_grouping_costs_no_accuracy_on_new_rows_of_labelled_series():
     model = fit_kernels(x, y)
     between = x + np.array([0, 0, 0, 0, 0.5])
     assert model.predict(between) == pytest.approx(y + 0.05, abs=0.05)
-    members = model.predict_members(x).reshape(2, 10, -1)
+    members = model.predict_members(x).reshape(-1, 10, len(x))
     held_out_errors = np.square(members - y)[:, model.holdout_masks_]
     assert held_out_errors.mean() > 4  # the labelled rows stay held out
+
+
+@given(st.integers(0, 10**6), st.integers(0, 4))
+@settings(max_examples=6)
+def test_predictions_are_continuous_around_a_labelled_series(seed, column):
+    rng = np.random.default_rng(seed)
+    samples, x, _ = make_related_rows(rng, "time course", 4)
+    y = rng.normal(0, 3, 18)[samples] + 0.3 * x[:, 4]
+    model = kh.EnsembleRegressor(estimators=[Ridge()], random_state=0).fit(x, y)
+    assert model.related_
+    assert model.predict(x.astype("f4")) == pytest.approx(model.predict(x), abs=1e-4)
+    for step in (1e-6 * np.eye(5)[column], 1e-6 * np.eye(5)[4]):
+        assert model.predict(x + step) == pytest.approx(model.predict(x), abs=1e-4)
+    path = x[0] + np.linspace(-0.1, 0.1, 4001)[:, None] * np.eye(5)[column]
+    assert np.abs(np.diff(model.predict(path))).max() < 0.1
 
 
 @pytest.mark.parametrize("is_frozen", [False, True])
@@ -168,7 +183,7 @@ def test_intercepts_shrink_by_the_share_of_noise(group_std, expected):
     groups = np.repeat(np.arange(5000), 4)
     residuals = rng.normal(0, group_std, 5000)[groups] + rng.normal(size=len(groups))
     means = residuals.reshape(-1, 4).mean(axis=1)
-    shares = estimate_intercepts(residuals, groups) / means
+    shares = estimate_intercepts(residuals[:, None], groups)[:, 0] / means
     assert shares == pytest.approx(expected, abs=0.05)
 
 
