@@ -285,3 +285,11 @@ def test_tables_may_follow_campaign_file_and_options(capsys):
     assert main(["suggest", "@campaign.txt", "b.csv", "-n", "2", "c.csv"]) == 0
     expected = "a.csv (9 measured), b.csv (6 measured), c.csv (5 measured)"
     assert expected in capsys.readouterr().out
+
+
+def test_added_columns_settle_decimal_separator():
+    header = "load;turns;yield;prediction;low;high;row\n"
+    rows = "2,125;3;7;6,5;5,5;7,5;4\n3,625;5;9;8,5;7,5;9,5;5\n4,375;4;;8,5;7,5;9,5;6\n"
+    Path("next.csv").write_text(header + rows)
+    advice = kh.advise(kh.read_sheet("next.csv", "yield"), "yield")
+    assert advice.outcomes["yield"].inputs.load.tolist() == [2.125, 3.625]

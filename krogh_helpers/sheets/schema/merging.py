@@ -171,8 +171,8 @@ def merge_tables(
         ]
         dropped |= dict.fromkeys(beyond, Exclusion.OTHER_TABLE)
         dropped |= dict.fromkeys(outputs, Exclusion.EARLIER_OUTPUT)
-        cells = _match_names(cells[cells.columns.drop(outputs)], sources)
         separators = find_decimal_separators(column for _, column in cells.items())
+        cells = _match_names(cells[cells.columns.drop(outputs)], sources)
         prefix = f"{name}:" if name and len(tables) > 1 else ""
         name = name or "the table of candidates"
         sources.append(Source(cells, name, prefix, separators, index == len(tables)))
