@@ -109,16 +109,25 @@ def _search_ranges(
     positions, tried = geometry
     pool = _exclude_neighbors(positions, pool, tried, _MIN_TRIED_DISTANCE, n)
     picks = select_improving_batch(problem, pool, n, positions / _MIN_PICK_DISTANCE)
-    if count := n - len(picks):
+    exploratory_count = n - len(picks)
+    if exploratory_count:
+        pool = exclude_predicted_violations(problem, pool, n)
+    while count := n - len(picks):
         pool = np.setdiff1d(pool, picks)
-        pool = _exclude_neighbors(positions, pool, picks, _MIN_PICK_DISTANCE, count)
-        pool = exclude_predicted_violations(problem, pool, count)
+        distant = _exclude_neighbors(positions, pool, picks, _MIN_PICK_DISTANCE, count)
         taken = np.append(problem.pending, picks)
         extra = select_informative_batch(
-            model.surrogate, model.rows, pool, taken, count
+            model.surrogate, model.rows, distant, taken, count
         )
+        if len(distant) < len(
+            pool
+        ):  # there is room to replace picks that are too close
+            pairs = spatial.KDTree(positions[extra]).query_pairs(
+                _MIN_PICK_DISTANCE * (1 - 1e-9), np.inf, output_type="ndarray"
+            )
+            extra = np.delete(extra, pairs[:, 1])
         picks = np.append(picks, extra)
-    return Batch(picks, count)
+    return Batch(picks, exploratory_count)
 
 
 def _exclude_neighbors(

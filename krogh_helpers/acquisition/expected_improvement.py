@@ -12,7 +12,7 @@ the samples in which it meets them.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -26,6 +26,7 @@ from .goals import Goal, compute_objective, find_pareto_front
 
 # Limits on time and memory.
 _SAMPLE_COUNT, _SCREENING_SAMPLE_COUNT = 1024, 48
+_QUANTILE_COUNT = 50
 _SHORTLIST_SIZE, _MAX_GREEDY_PICK_COUNT, _CHUNK_ROW_COUNT = 1200, 400, 20_000
 _SMOOTHING = 0.02  # in standard deviations; it ranks rows that improve in no sample
 _LIMIT_SMOOTHING = 0.001  # the same, for rows that meet the limits in no sample
@@ -44,6 +45,8 @@ class Posterior(NamedTuple):
 class PosteriorModel(Protocol):
     """What the search asks of a fitted model. `estimator.posterior` explains each."""
 
+    @property
+    def label_range(self) -> Array: ...
     def predict_values(self, rows: Rows, joint: bool) -> list[Posterior]: ...
     def predict_measurements(self, rows: Rows, joint: bool) -> list[Posterior]: ...
 
@@ -55,7 +58,8 @@ class SearchProblem:
     Attributes
     ----------
     models
-        Each model with all rows as its encoder gives them.
+        Each model, as one posterior for each reading of its outliers, with all rows as
+        its encoder gives them.
     goals, limits
         For each output of the models: its goal or None, and its (low, high).
     results
@@ -66,7 +70,7 @@ class SearchProblem:
         The indices of the rows that count as picked already.
     """
 
-    models: Sequence[tuple[PosteriorModel, Rows]]
+    models: Sequence[tuple[Sequence[PosteriorModel], Rows]]
     goals: Sequence[Goal]
     limits: Array
     results: Array
@@ -89,20 +93,31 @@ class SearchProblem:
         objectives = self.objectives[:, self.is_incumbent]
         return np.fmax(objectives[:, find_pareto_front(objectives)], -np.inf)
 
+    @cached_property
+    def readings(self) -> list[SearchProblem]:
+        """The problem under each reading of the outliers, with that reading's results."""
+        problems = []
+        for index in range(max(len(readings) for readings, _ in self.models)):
+            models = [([r[index % len(r)]], rows) for r, rows in self.models]
+            ranges = np.hstack([reading.label_range for (reading,), _ in models])
+            results = self.results.clip(*ranges)
+            problems.append(replace(self, models=models, results=results))
+        return problems
+
     def predict_values(self, indices: Indices, joint: bool) -> list[Posterior]:
-        """Return each output's posterior of the true values."""
+        """Return each output's posterior of the true values, under the first reading."""
         return [
             posterior
-            for model, rows in self.models
-            for posterior in model.predict_values(rows[indices], joint)
+            for readings, rows in self.models
+            for posterior in readings[0].predict_values(rows[indices], joint)
         ]
 
     def predict_measurements(self, indices: Indices, joint: bool) -> list[Posterior]:
-        """Return each output's distribution of new measurements."""
+        """Return each output's distribution of new measurements, under that reading."""
         return [
             posterior
-            for model, rows in self.models
-            for posterior in model.predict_measurements(rows[indices], joint)
+            for readings, rows in self.models
+            for posterior in readings[0].predict_measurements(rows[indices], joint)
         ]
 
 
@@ -159,8 +174,16 @@ def screen_pool(problem: SearchProblem, pool: Indices, size: int) -> Indices:
 
 def evaluate_batch(problem: SearchProblem, picks: Indices) -> Prospects:
     """Return what to expect of the picks' measurements, by the model of their intervals."""
-    posteriors = problem.predict_measurements(picks, len(picks) <= _SHORTLIST_SIZE)
-    samples = _sample_posteriors(posteriors, _SAMPLE_COUNT, is_stratified=True)
+    joint = len(picks) <= _SHORTLIST_SIZE
+    by_reading = [
+        _sample_posteriors(
+            reading.predict_measurements(picks, joint),
+            _SAMPLE_COUNT,
+            is_stratified=True,
+        )
+        for reading in problem.readings
+    ]
+    samples = list(np.concatenate(by_reading, axis=1))
     objectives = _compute_objectives(samples, problem.goals)
     is_feasible = _compute_violations(samples, problem) == 0
     improves = is_feasible.copy()
@@ -175,10 +198,37 @@ def evaluate_batch(problem: SearchProblem, picks: Indices) -> Prospects:
     )
 
 
+def compute_mixture_interval(
+    readings: Sequence[PosteriorModel], rows: Rows, coverage: float
+) -> Array:
+    """Return central intervals of new measurements over all readings: (2, rows, outputs)."""
+    samples = [
+        _sample_posteriors(
+            reading.predict_measurements(rows, False),
+            _QUANTILE_COUNT,
+            is_stratified=True,
+        )
+        for reading in readings
+    ]
+    levels = [(1 - coverage) / 2, (1 + coverage) / 2]
+    return np.quantile(
+        np.concatenate(samples, axis=1).T, levels, axis=1, method="hazen"
+    )
+
+
 def _sample_gains(
     problem: SearchProblem, indices: Indices, sample_count: int, joint: bool
 ) -> Array:
     """Return (sample_count, rows): each row's improvement in each posterior sample."""
+    share = sample_count // len(problem.readings)
+    return np.vstack(
+        [_sample_reading_gains(r, indices, share, joint) for r in problem.readings]
+    )
+
+
+def _sample_reading_gains(
+    problem: SearchProblem, indices: Indices, sample_count: int, joint: bool
+) -> Array:
     samples = _sample_posteriors(problem.predict_values(indices, joint), sample_count)
     excess = _compute_excess(_compute_objectives(samples, problem.goals), problem)
     gains = (excess + np.sqrt(excess**2 + _SMOOTHING**2)) / 2  # a smooth max(0, x)
@@ -245,7 +295,7 @@ def _compute_excess(objectives: Array, problem: SearchProblem) -> Array:
         return (heights.clip(0) / directions[..., None]).min(axis=0) ** len(heights)
 
     if not problem.incumbents.size:  # then even the worst feasible row is a gain
-        return 1 + scalarize_objectives(objectives).clip(0)
+        return 1 + np.logaddexp(0, scalarize_objectives(objectives))
     incumbent = scalarize_objectives(problem.incumbents[:, None]).max(
         axis=1, keepdims=True
     )

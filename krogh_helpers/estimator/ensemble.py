@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._validation import Array, Indices
 from ..members.base import FittedLearner, Masks, replace_zero_std
+from ..members.selection import select_variance_kernel
 from ..tables.encoder import Rows, sample_indices
 from .intercepts import GroupIndex, estimate_intercepts
 from .intervals import Calibration
@@ -20,7 +21,9 @@ from .weights import average_members, compute_member_variance
 
 _CHUNK_ROW_COUNT = 16_384  # rows predicted at once; a limit on memory
 _MAX_CALIBRATION_ROW_COUNT = 10_000  # a limit on time
-_DONOR_COUNT = 12  # labelled rows whose values fill a missing one; each costs a prediction
+_DONOR_COUNT = (
+    12  # labelled rows whose values fill a missing one; each costs a prediction
+)
 
 
 class Forecast(NamedTuple):
@@ -83,6 +86,11 @@ class FittedEnsemble:
         return np.flatnonzero(self.folds >= 0)
 
     @property
+    def has_series(self) -> bool:
+        """Whether the rows of an inferred group agree in some inputs and vary in others."""
+        return 0 < len(self.group_columns) < len(self.labelled.encoder.columns)
+
+    @property
     def target_units(self) -> Array:
         """A typical standard deviation of each output, to put them on one scale."""
         return replace_zero_std(self.target_std.mean(axis=0))
@@ -91,18 +99,27 @@ class FittedEnsemble:
     def processes(self) -> OutputProcesses:
         """The source of the predictive variance. It is fitted on first use."""
         y = self.transform.transform(self.winsorized_targets)
-        return OutputProcesses.from_labels(self.labelled, y, self.folds)
+        weights = dict(zip(self.learners, self.weights, strict=True))
+        kernel = select_variance_kernel(weights, self.labelled.features.shape[1])
+        return OutputProcesses.from_labels(self.labelled, y, self.folds, kernel)
+
+    @property
+    def calibration_rows(self) -> Indices:
+        """The indices of the held-out rows behind `calibration`."""
+        sample = sample_indices(len(self.held_out), _MAX_CALIBRATION_ROW_COUNT)
+        return self.held_out[sample]
 
     @cached_property
     def calibration(self) -> Calibration:
         """The out-of-fold residuals, relative to their predictive variance."""
-        sample = sample_indices(len(self.held_out), _MAX_CALIBRATION_ROW_COUNT)
-        indices = self.held_out[sample]
+        indices = self.calibration_rows
         rows, predictions = self.labelled[indices], self.oof_predictions[indices]
         transformed = self.transform.transform(predictions)
+        labels = self.transform.transform(self.winsorized_targets[indices])
         return Calibration.from_residuals(
             transformed - self.transform.transform(self.targets[indices]),
-            transformed - self.transform.transform(self.winsorized_targets[indices]),
+            transformed - labels,
+            labels,
             self.processes.predict_out_of_fold(rows, self.folds[indices])[1],
             self._compute_imputation_variance(rows),
             self.transform.compute_slope(predictions),
@@ -116,7 +133,7 @@ class FittedEnsemble:
         group, each therefore adds its intercept for that group.
         """
         outputs = self._compute_outputs(rows)
-        if self._group_index is None:
+        if not self.has_series:
             return outputs
         related, groups, memberships = self._group_index.find_related_rows(rows)
         if len(related):
@@ -137,8 +154,13 @@ class FittedEnsemble:
         """Return each row as predicted by its own fold: (learners, rows, outputs)."""
         parts = []
         for chunk in _iter_chunks(rows):
-            outputs = self._compute_outputs(rows[chunk])
-            parts.append(outputs[:, folds[chunk], np.arange(outputs.shape[2])])
+            part, part_folds = rows[chunk], folds[chunk]
+            raw = [
+                m.predict_out_of_fold(part, part_folds) for m in self.learners.values()
+            ]
+            is_diverged = self.diverged[:, part_folds, None]
+            means = self.target_mean[part_folds, 0]
+            parts.append(self._convert_outputs(np.array(raw), is_diverged, means))
         return np.concatenate(parts, axis=1)
 
     def predict(self, rows: Rows) -> Array:
@@ -159,7 +181,18 @@ class FittedEnsemble:
     def predict_variance(self, rows: Rows, prediction: Array) -> Array:
         """Return the variance of a new measurement about the rows' `prediction`."""
         return self.calibration.scale_variance(
-            _map_chunks(lambda chunk: self.processes.predict_measurements(chunk)[1], rows),
+            _map_chunks(
+                lambda chunk: self.processes.predict_measurements(chunk)[1], rows
+            ),
+            self._compute_imputation_variance(rows),
+            self.transform.compute_slope(prediction),
+        )
+
+    def predict_fold_variance(self, rows: Rows, prediction: Array) -> Array:
+        """Return the same for a single fold, which lacks a share of the labels."""
+        folds = np.resize(np.unique(self.folds[self.held_out]), len(rows))
+        return self.calibration.scale_variance(
+            self.processes.predict_out_of_fold(rows, folds)[1],
             self._compute_imputation_variance(rows),
             self.transform.compute_slope(prediction),
         )
@@ -170,7 +203,11 @@ class FittedEnsemble:
         """Return half of the width of each row's interval, on the learned scale."""
         quantile = self.calibration.compute_quantile(coverage)
         std = np.sqrt(self.predict_variance(rows, prediction))
-        return quantile * std * self.transform.compute_slope(prediction)
+        centre = self.transform.transform(prediction)
+        return np.hypot(
+            quantile * std * self.transform.compute_slope(prediction),
+            self.calibration.compute_selection_margin(centre, coverage),
+        )
 
     def predict_forecast(self, rows: Rows, coverage: float) -> Forecast:
         """Return predictions and intervals, which are symmetric on the learned scale."""
@@ -197,15 +234,12 @@ class FittedEnsemble:
         return [inputs, predictions / self.target_units]
 
     @cached_property
-    def _group_index(self) -> GroupIndex | None:
-        """None unless the rows of a group agree in some inputs and vary in others."""
-        has_series = 0 < len(self.group_columns) < len(self.labelled.encoder.columns)
-        return GroupIndex(self.labelled, self.group_columns) if has_series else None
+    def _group_index(self) -> GroupIndex:
+        return GroupIndex(self.labelled, self.group_columns)
 
     @cached_property
     def _group_intercepts(self) -> Array:
         """Shape (learners, folds, groups, outputs), on the learned scale."""
-        assert self._group_index
         outputs = self.transform.transform(self.predict_uncorrected(self.labelled))
         residuals = self.transform.transform(self.winsorized_targets) - outputs
         residuals[self._is_frozen] = 0
@@ -217,13 +251,19 @@ class FittedEnsemble:
 
     def _compute_outputs(self, rows: Rows) -> Array:
         raw = np.array([learner.predict(rows) for learner in self.learners.values()])
+        return self._convert_outputs(
+            raw, self.diverged[..., None, None], self.target_mean
+        )
+
+    def _convert_outputs(self, raw: Array, is_diverged: Masks, means: Array) -> Array:
+        """Map to the targets' units, and replace unusable outputs by `means`."""
         outputs = self.transform.invert_transform(raw)
         outputs[self._is_frozen] = self.transform.clip_to_bounds(raw[self._is_frozen])
-        is_unusable = self.diverged[..., None, None] | ~np.isfinite(raw)
-        if is_unusable[~self.diverged].any():
+        is_unusable = is_diverged | ~np.isfinite(raw)
+        if (is_unusable & ~is_diverged).any():
             warn_about_members("gave values that are not finite for some of these rows")
         if is_unusable.any():
-            outputs = np.where(is_unusable, self.target_mean, outputs)
+            outputs = np.where(is_unusable, means, outputs)
         return outputs
 
     def _compute_relative_variance(self, rows: Rows, weights: Array) -> Array:

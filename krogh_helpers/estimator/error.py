@@ -1,9 +1,10 @@
-"""The error estimate: equation 10 times a ratio of predictive variances.
+"""The error estimate: equation 10, with the members' error carried over to the pool.
 
-    (out-of-fold MSE − ambiguity) × mean variance on the pool ÷ mean out-of-fold variance
+    out-of-fold MSE × mean variance on the pool ÷ mean out-of-fold variance − ambiguity
 
 The ratio corrects for a pool that is easier or harder than the hold-outs. Neither it nor
-the ambiguity needs the pool's labels.
+the ambiguity needs the pool's labels. Both out-of-fold means weight a row by
+1 ÷ (its variance + the pool's), so that rows far harder than the pool do not dominate.
 """
 
 from dataclasses import dataclass
@@ -19,11 +20,11 @@ from .weights import TINY, average_learners
 
 _SAMPLE_ROW_COUNT = 2000  # rows that stand for a pool or the labels; a limit on time
 # The rest are tuned on trial draws.
-_MAX_AMBIGUITY_SHARE = 0.3  # of the out-of-fold MSE; more is a sign of extrapolation
+_MAX_AMBIGUITY_SHARE = 0.3  # of the members' MSE; more is a sign of extrapolation
 _MAX_DISTANT_SHARE = 0.25  # of a pool, that may lie beyond nearly all held-out rows
 _MIN_RELATIVE_VARIANCE = 3.0  # of squared residuals; normal ones have 2, real ones more
 # They widen the range downward and upward: folds share rows, and errors are skewed.
-_RANGE_FACTORS = 1.6, 2.2
+_RANGE_FACTORS = 2.0, 2.2
 
 
 class PoolTooFar(ValueError):
@@ -69,24 +70,30 @@ def estimate_ensemble_error(
     if pool is not None:
         _check_pool_distance(ensemble, rows)
     targets = ensemble.targets if targets is None else targets
-    squared_residuals, squared_inlier_residuals = (
-        np.square(ensemble.oof_predictions - y)[ensemble.held_out]
+    # Equation 10's members are the folds, since only those have out-of-fold errors.
+    predict = ensemble.predict_uncorrected if pool is None else ensemble.predict_members
+    by_fold = average_learners(ensemble.weights, predict(rows))
+
+    indices, weights, variance_ratio = ensemble.held_out, None, np.ones(1)
+    if pool is not None:
+        indices, variances = ensemble.calibration_rows, ensemble.calibration.variances
+        pool_variance = ensemble.predict_fold_variance(rows, by_fold.mean(axis=0)).mean(
+            0
+        )
+        weights = pool_variance / (variances + pool_variance)
+        variance_ratio = pool_variance / np.average(variances, 0, weights)
+    oof_mse, inlier_mse = (
+        np.average(np.square(ensemble.oof_predictions - y)[indices], 0, weights)
         for y in (targets, ensemble.winsorized_targets)
     )
-    oof_mse = squared_inlier_residuals.mean(axis=0)
-    # What outliers add does not depend on the pool's distance from the labels.
-    outlier_mse = squared_residuals.mean(axis=0) - oof_mse
-
-    # Equation 10's members are the folds, since only those have out-of-fold errors.
-    by_fold = average_learners(ensemble.weights, ensemble.predict_members(rows))
+    member_mse = inlier_mse * variance_ratio
     ambiguity = by_fold.var(axis=0).mean(axis=0)
-    ambiguity = np.minimum(ambiguity, _MAX_AMBIGUITY_SHARE * oof_mse)
-    variance_ratio = np.ones(1)
-    if pool is not None:
-        pool_variance = ensemble.predict_variance(rows, by_fold.mean(axis=0))
-        variance_ratio = pool_variance.mean(axis=0) / ensemble.calibration.mean_variance
-    mse = float(np.mean((oof_mse - ambiguity) * variance_ratio + outlier_mse.clip(0)))
+    ambiguity = np.minimum(ambiguity, _MAX_AMBIGUITY_SHARE * member_mse)
+    # Outliers do not grow with the pool's distance from the labels.
+    outlier_mse = (oof_mse - inlier_mse).clip(0) * np.minimum(variance_ratio, 1)
+    mse = float(np.mean(member_mse - ambiguity + outlier_mse))
 
+    squared_residuals = np.square(ensemble.oof_predictions - targets)[ensemble.held_out]
     groups = ensemble.groups[ensemble.held_out]
     half_range = _compute_log_half_range(squared_residuals.mean(axis=1), groups)
     down, up = np.exp(np.multiply(_RANGE_FACTORS, half_range)).tolist()

@@ -5,7 +5,7 @@ little: the members' intercepts and the error's variance ratio allow for it.
 """
 
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,6 @@ class Grouping(NamedTuple):
 
     groups: Indices
     column_indices: tuple[int, ...]
-    columns: list[Any]
     description: str
 
 
@@ -77,7 +76,7 @@ def infer_groups(labelled: Rows, y: Array, pool: Rows | None = None) -> Grouping
     description = f"the same {', '.join(map(str, names))}"
     if len(names) in (0, hashes.shape[1]):
         description = "nearly the same inputs"
-    return Grouping(groups[design_points], tuple(shared.tolist()), names, description)
+    return Grouping(groups[design_points], tuple(shared.tolist()), description)
 
 
 def find_connected_components(size: int, first: Indices, second: Indices) -> Indices:
@@ -102,8 +101,8 @@ def _link_near_duplicates(x: Matrix) -> Indices:
     radius = min(radius, _MAX_RADIUS)
     tree, probes = spatial.KDTree(x), x[sample_indices(len(x), _SAMPLE_ROW_COUNT)]
     inner_counts, outer_counts = (
-        tree.query_ball_point(probes, each, p=np.inf, return_length=True) - 1
-        for each in (radius, 2 * radius)
+        tree.query_ball_point(probes, size, p=np.inf, return_length=True) - 1
+        for size in (radius, 2 * radius)
     )
     if outer_counts.sum() >= _MAX_NEIGHBOUR_GROWTH * inner_counts.sum():
         return np.arange(len(x))
@@ -181,7 +180,7 @@ def _compute_chance_agreement(hashes: Hashes) -> Array:
     """Return, for each column, the probability that two different rows agree in it."""
     counts = (np.unique(column, return_counts=True)[1] for column in hashes.T)
     pair_count = max(len(hashes) * (len(hashes) - 1), 1)
-    return np.array([each @ (each - 1) for each in counts]) / pair_count
+    return np.array([count @ (count - 1) for count in counts]) / pair_count
 
 
 def _compute_related_share(groups: Indices) -> float:

@@ -7,7 +7,9 @@ from .._validation import Array, Indices
 from ..tables.encoder import Rows
 from .weights import TINY
 
-_MAX_RADIUS = 0.02  # in standard deviations; an intercept fades out within this distance
+_MAX_RADIUS = (
+    0.02  # in standard deviations; an intercept fades out within this distance
+)
 
 
 class GroupIndex:
@@ -46,9 +48,11 @@ def estimate_intercepts(residuals: Array, groups: Indices) -> Array:
     """
     counts = np.bincount(groups)[:, None]
     sums = np.zeros((*residuals.shape[:-2], len(counts), residuals.shape[-1]))
-    np.add.at(sums, np.s_[..., groups, :], residuals)
+    np.add.at(sums.swapaxes(0, -2), groups, residuals.swapaxes(0, -2))
     sum_of_squares = np.square(residuals).sum(axis=-2, keepdims=True)
     pair_count = max(np.sum(counts * (counts - 1)), 1)
-    covariance = (np.square(sums).sum(axis=-2, keepdims=True) - sum_of_squares) / pair_count
+    covariance = (
+        np.square(sums).sum(axis=-2, keepdims=True) - sum_of_squares
+    ) / pair_count
     correlation = np.clip(covariance / (sum_of_squares / len(groups) + TINY), 0, 1)
     return sums * correlation / (1 + (counts - 1) * correlation)

@@ -3,6 +3,9 @@
 Each residual is weighted by its row's variance. In a search most labels lie beside
 others, and the few isolated ones are those that resemble the unmeasured rows. With group
 totals w of those weights, the residuals count as (Σw)² / Σw² independent ones.
+
+Held-out rows show how well the model interpolates. A search picks the rows with the most
+extreme predictions, whose error they do not show, so an interval also widens with those.
 """
 
 import math
@@ -11,12 +14,16 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from .._validation import Array, Indices
 from .weights import TINY
 
 # Tuned: of the mean process variance. It is the misfit that the process cannot see.
-_FLOOR_SHARE = 0.3
+_FLOOR_SHARE = 0.1
+# Tuned on trial searches. They scale a prediction's distance from the median label, for
+# the half-width and for the median, and its distance beyond all labels.
+_SLOPE_FACTOR, _SHRINKAGE_FACTOR, _EXTRAPOLATION_FACTOR = 2.5, 0.15, 3.0
 _MIN_DEGREES_OF_FREEDOM = 5  # toward 2, the variance of Student's t has no limit
 
 
@@ -40,8 +47,11 @@ class Calibration:
         deviations, and the weight of each.
     effective_count
         For each output, ν.
-    mean_variance
-        For each output, the mean out-of-fold variance, without ν / (ν − 2).
+    variances
+        Shape (rows, outputs): the predictive variance of each residual.
+    label_quantiles, unexplained
+        On the learned scale, for each output: the least, median and greatest label, and
+        the residuals' root mean square as a share of the labels' standard deviation.
     """
 
     factor: Array
@@ -49,13 +59,16 @@ class Calibration:
     scores: Array
     weights: Array
     effective_count: Array
-    mean_variance: Array
+    variances: Array
+    label_quantiles: Array
+    unexplained: Array
 
     @classmethod
     def from_residuals(
         cls,
         residuals: Array,
         winsorized_residuals: Array,
+        labels: Array,
         process_variance: Array,
         imputation: Array,
         slope: Array,
@@ -63,19 +76,23 @@ class Calibration:
     ) -> Self:
         """Calibrate on out-of-fold rows. All but `groups` have shape (rows, outputs).
 
-        The first three are on the learned scale. Outliers count as typed in the scores.
+        The first four are on the learned scale. Outliers count as typed in the scores.
         """
         floor = _FLOOR_SHARE * process_variance.mean(axis=0)
         weights = process_variance + floor
-        factor = np.square(winsorized_residuals).mean(axis=0) / weights.mean(axis=0)
-        mean_variance = _combine_variances(factor * weights, imputation, slope).mean(0)
+        mse = np.square(winsorized_residuals).mean(axis=0)
+        factor = mse / weights.mean(axis=0)
 
-        count = np.array([_count_effective_groups(each, groups) for each in weights.T])
+        count = np.array([_count_effective_groups(w, groups) for w in weights.T])
         degrees_of_freedom = np.maximum(count, _MIN_DEGREES_OF_FREEDOM)
         factor *= degrees_of_freedom / (degrees_of_freedom - 2)
         variance = _combine_variances(factor * weights, imputation, slope)
         scores = np.abs(residuals) / slope / np.sqrt(variance)
-        return cls(factor, floor, scores, weights, count, mean_variance)
+        quantiles = np.quantile(labels, [0, 0.5, 1], axis=0)
+        unexplained = np.sqrt(mse / np.maximum(labels.var(axis=0), mse + TINY))
+        return cls(
+            factor, floor, scores, weights, count, variance, quantiles, unexplained
+        )
 
     def scale_variance(
         self, process_variance: Array, imputation: Array, slope: Array
@@ -83,6 +100,29 @@ class Calibration:
         """Return the predictive variance in the targets' units."""
         scaled = self.factor * (process_variance + self.floor)
         return _combine_variances(scaled, imputation, slope)
+
+    def compute_selection_margin(self, predictions: Array, coverage: float) -> Array:
+        """Return what extreme `predictions` add, in quadrature, to an interval's half-width.
+
+        One part is the uncertain slope of the labels on the predictions. The other is
+        extrapolation beyond all labels. Both vanish for a model that explains everything.
+        """
+        least, median, greatest = self.label_quantiles
+        slope_std = self.unexplained / np.sqrt(self.effective_count)
+        excess = predictions - predictions.clip(least, greatest)
+        margin = np.hypot(
+            _SLOPE_FACTOR * slope_std * (predictions - median),
+            _EXTRAPOLATION_FACTOR * np.sqrt(self.unexplained) * excess,
+        )
+        return margin * special.ndtri((1 + coverage) / 2) / special.ndtri(0.95)
+
+    def compute_optimism(self, predictions: Array) -> Array:
+        """Return how far a selected row's measurement regresses toward the median label."""
+        return (
+            _SHRINKAGE_FACTOR
+            * self.unexplained
+            * (predictions - self.label_quantiles[1])
+        )
 
     def compute_quantile(self, coverage: float) -> Array:
         """Return the score that a new row stays under with probability `coverage`."""

@@ -31,10 +31,10 @@ from .error import ErrorEstimate, estimate_ensemble_error
 from .folds import assign_holdout_groups, make_group_holdouts
 from .groups import infer_groups
 from .outliers import DoubtedLabel
-from .posterior import SearchPosterior
+from .posterior import build_readings
 from .runtime import limit_blas_threads
 from .storage import from_state, to_state
-from .training import TrainingSet, train_ensemble
+from .training import TrainingSet, allow_for_continued_series, train_ensemble
 from .transform import list_transforms, resolve_bounds
 from .validation import check_options, parse_trust
 
@@ -45,7 +45,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     """A cross-validation ensemble that estimates its own error and picks new labels.
 
     A few base learners are each trained once for every hold-out: networks at two or
-    three levels of smoothness and, up to 500 rows, two Gaussian processes. The learners
+    three levels of smoothness and, up to 500 rows, Gaussian processes. The learners
     are weighted by their out-of-fold errors. Inputs may be unscaled numbers, dates or
     text categories, and may be missing.
 
@@ -165,9 +165,17 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def fit_encoded(
-        self, rows: Rows, y: Array, groups: ArrayLike | None, trusted: Masks
+        self,
+        rows: Rows,
+        y: Array,
+        groups: ArrayLike | None,
+        trusted: Masks,
+        pool: Rows | None = None,
     ) -> Self:
-        """Do `fit`'s work on parsed arguments. A row with NaN in `y` is left out."""
+        """Do `fit`'s work on parsed arguments. A row with NaN in `y` is left out.
+
+        Series that the `pool` continues are not grouped.
+        """
         check_options(self)
         if groups is not None and np.shape(groups) != (len(rows),):
             raise ValueError(
@@ -178,7 +186,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             raise ValueError(
                 f"at least {MIN_ROW_COUNT} rows are needed; got n_samples={len(kept)}"
             )
-        grouping = infer_groups(rows[kept], y[kept]) if groups is None else None
+        grouping = infer_groups(rows[kept], y[kept], pool) if groups is None else None
         if groups is not None:
             groups = np.asarray(groups, dtype=object)[kept]
         groups = assign_holdout_groups(
@@ -191,6 +199,8 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         ensemble = self._train_ensemble(data, rng)
         if grouping:
             ensemble = replace(ensemble, group_columns=grouping.column_indices)
+        if ensemble.has_series and pool is None and self.weighting == "holdout":
+            ensemble = allow_for_continued_series(ensemble)
         self._set_fitted_attributes(ensemble, held_out, rows, kept)
         self.related_ = grouping and grouping.description
         return self
@@ -251,9 +261,21 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         return _squeeze_outputs(prediction), _squeeze_outputs(std)
 
     def predict_members(self, X: Any) -> Array:
-        """Return every member's prediction: (members, rows), or (members, rows, outputs)."""
-        rows = self._encode_table(X)
-        outputs = self.ensemble_.reduce_members(rows, lambda outputs: outputs)
+        """Return every member's prediction: (members, rows), or (members, rows, outputs).
+
+        At a labelled row the members add no intercept for its series, so that those which
+        held it out have not seen its label.
+        """
+        rows, ensemble = self._encode_table(X), self.ensemble_
+        outputs = ensemble.reduce_members(rows, lambda outputs: outputs)
+        if ensemble.has_series:
+            is_labelled = (
+                rows.hash_rows().isin(ensemble.labelled.hash_rows()).to_numpy()
+            )
+            if is_labelled.any():
+                outputs[:, :, is_labelled] = ensemble.predict_uncorrected(
+                    rows[is_labelled]
+                )
         return _squeeze_outputs(outputs.reshape(-1, *outputs.shape[2:]))
 
     def predict_interval(
@@ -287,8 +309,8 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     def estimate_error(self, X_unlabeled: Any = None) -> ErrorEstimate:
         """Estimate the mean squared error of `predict` by equation 10, with a 90% range.
 
-        With `X_unlabeled` it is the error on those rows: equation 10 times the ratio of
-        their predictive variance to that of the held-out rows. If many of them lie far
+        With `X_unlabeled` it is the error on those rows: the members' error is scaled
+        by their predictive variance over that of the held-out rows. If many of them lie far
         from the labelled rows, it raises `PoolTooFar`, a `ValueError`. Without it, the
         error is that on rows like the labelled ones.
         """
@@ -357,7 +379,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             model, problem = TargetModel(ensemble, rows, pending_indices), None
             if has_goal(goals):
                 problem = SearchProblem(
-                    [(SearchPosterior.from_ensemble(ensemble, goals), rows)],
+                    [(build_readings(ensemble, goals), rows)],
                     goals,
                     np.array([NO_LIMIT] * len(goals)),
                     ensemble.targets,

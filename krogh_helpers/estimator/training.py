@@ -15,7 +15,7 @@ from ..members.base import (
     replace_zero_std,
 )
 from ..members.selection import is_builtin
-from ..tables.encoder import Rows
+from ..tables.encoder import Rows, sample_indices
 from .ensemble import FittedEnsemble, warn_about_members
 from .outliers import winsorize_outliers
 from .runtime import make_progress_bar
@@ -24,9 +24,10 @@ from .weights import (
     average_learners,
     compute_inverse_error_weights,
     compute_learner_weights,
+    tilt_weights,
 )
 
-_DIVERGENCE_ROW_COUNT = 512  # training rows on which a member is checked
+_TRAINING_SAMPLE_COUNT = 512  # training rows on which members are checked
 _DIVERGENCE_Z_SCORE = 1e4  # far beyond any poor fit
 _USELESS_ERROR_RATIO = 0.98  # to the error of the mean; under 1 to allow for noise
 
@@ -53,11 +54,11 @@ def train_ensemble(
     rng: np.random.Generator,
 ) -> FittedEnsemble:
     """Train with the one transform, or with the better of a linear and a logarithmic one."""
-    ensembles = [_train_members(learners, data, each, rng) for each in transforms]
+    ensembles = [_train_members(learners, data, t, rng) for t in transforms]
     first, *others = (_fit_weights(learners, e, data, is_uniform) for e in ensembles)
     for other in others:
-        # An outlier would dominate the residuals of both.
-        is_inlier = (first.winsorized_targets == data.y) & (
+        # A label that is an outlier on both scales would dominate their residuals.
+        is_inlier = (first.winsorized_targets == data.y) | (
             other.winsorized_targets == data.y
         )
         compared = is_inlier.all(axis=1) & (first.folds >= 0)
@@ -65,6 +66,14 @@ def train_ensemble(
         if is_logarithm_better(other.transform, *residuals):
             return other
     return first
+
+
+def allow_for_continued_series(ensemble: FittedEnsemble) -> FittedEnsemble:
+    """Adjust weights that were fitted for new series, if new rows may continue old ones."""
+    sample = sample_indices(len(ensemble.labelled), _TRAINING_SAMPLE_COUNT)
+    outputs = ensemble.predict_members(ensemble.labelled[sample]).mean(axis=1)
+    residuals = (outputs - ensemble.winsorized_targets[sample]) / ensemble.target_units
+    return replace(ensemble, weights=tilt_weights(ensemble.weights, residuals))
 
 
 def _train_members(
@@ -76,7 +85,9 @@ def _train_members(
     """Return an ensemble with uniform weights and no out-of-fold predictions."""
     rows, held_out = data.rows, data.held_out
     x, typed = rows.compress_features().astype(float), transform.transform(data.y)
-    y = np.column_stack([winsorize_outliers(x, each, data.trusted) for each in typed.T])
+    y = np.column_stack(
+        [winsorize_outliers(x, column, data.trusted) for column in typed.T]
+    )
     winsorized = np.where(y == typed, data.y, transform.invert_transform(y))
     fitted = _fit_learners(learners, rows, y, held_out, rng)
     diverged = _find_diverged_members(fitted, rows, y, held_out)
@@ -130,8 +141,8 @@ def _find_diverged_members(
     mean, std = compute_fold_moments(y, held_out)
     limit = _DIVERGENCE_Z_SCORE * np.where(std > 0, std, replace_zero_std(np.abs(mean)))
     sample, is_skipped = (
-        rows[:_DIVERGENCE_ROW_COUNT],
-        held_out[:, :_DIVERGENCE_ROW_COUNT],
+        rows[:_TRAINING_SAMPLE_COUNT],
+        held_out[:, :_TRAINING_SAMPLE_COUNT],
     )
     diverged = np.zeros((len(learners), len(held_out)), bool)
     for index, learner in enumerate(learners.values()):
@@ -165,7 +176,8 @@ def _fit_weights(
     def compute_weights(mask: Masks) -> Array:
         if is_uniform or not mask.any():
             return ensemble.weights
-        return compute_learner_weights(residuals[:, mask])
+        group_count = len(np.unique(data.groups[indices[mask]]))
+        return compute_learner_weights(residuals[:, mask], group_count)
 
     predictions = ensemble.oof_predictions.copy()
     for fold in np.unique(folds):
@@ -190,8 +202,8 @@ def _warn_if_useless(
     for (name, learner), ratio in zip(learners.items(), ratios, strict=True):
         if ratio >= _USELESS_ERROR_RATIO and not is_builtin(learner):
             warnings.warn(
-                f"The kind {name!r} is no better than predicting the mean: its hold-out "
-                f"error is {ratio:.3g} times that.",
+                f"The base learner {name!r} is no better than predicting the mean: its "
+                f"hold-out error is {ratio:.3g} times that.",
                 RuntimeWarning,
                 stacklevel=2,
             )

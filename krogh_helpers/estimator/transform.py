@@ -12,9 +12,9 @@ from ..tables.columns import spans_decades
 from .weights import TINY
 
 _LOG_OFFSET_SHARE = 0.25  # tuned: of the 10% quantile
-# Tuned: the ratio of residuals under which a logarithm is chosen, and a logit. The first
-# magnifies any error at the top of the range, so it must win by more.
-_MAX_LOG_RATIO, _MAX_LOGIT_RATIO = 0.6, 0.8
+# Tuned: the ratio of residuals under which a logarithm is chosen. It magnifies any error
+# at the top of the range, so it must win clearly.
+_MAX_LOG_RATIO = 0.9
 _MAX_GROWTH = 10  # times the largest label; an exponential has no other limit
 
 
@@ -134,8 +134,7 @@ def is_logarithm_better(
         return np.log(np.array([rmse, sizes.mean(0), np.median(sizes, 0)]) + TINY)
 
     ratios = compute_log_sizes(log_residuals) - compute_log_sizes(linear_residuals)
-    limits = np.where(np.isfinite(transform.high), _MAX_LOGIT_RATIO, _MAX_LOG_RATIO)
-    return bool((ratios - np.log(limits))[:, transform.log_offset > 0].mean() < 0)
+    return bool(ratios[:, transform.log_offset > 0].mean() < np.log(_MAX_LOG_RATIO))
 
 
 def resolve_bounds(declared: object, y: Array, scale: str) -> Array:

@@ -12,19 +12,9 @@ import numpy as np
 
 from .._validation import Array, Indices
 from ..members.gaussian_process import MAX_ROW_COUNT, GaussianProcess
-from ..members.kernels import MATERN, Kernel
+from ..members.kernels import Kernel
 from ..tables.encoder import Rows, sample_indices
 from .runtime import limit_blas_threads
-
-# Tuned on trial searches. Picks cluster where results are good, so their mean overrates
-# the untried rows; a free constant counts a cluster once.
-POSTERIOR_KERNEL = MATERN.drop_warps()._replace(
-    constant=3.0,
-    log_inverse_length=-0.1,
-    mean_length_std=0.55,
-    log_noise=-4.5,
-    amplitude_std=1.4,
-)
 
 
 @dataclass(frozen=True)
@@ -35,9 +25,7 @@ class OutputProcesses:
     folds: Indices
 
     @classmethod
-    def from_labels(
-        cls, rows: Rows, y: Array, folds: Indices, kernel: Kernel = POSTERIOR_KERNEL
-    ) -> Self:
+    def from_labels(cls, rows: Rows, y: Array, folds: Indices, kernel: Kernel) -> Self:
         """Fit to at most 500 of the rows. `y` is (rows, outputs), and NaN if unknown."""
         known = np.flatnonzero(np.isfinite(y).all(axis=1))
         subset = known[sample_indices(len(known), MAX_ROW_COUNT)]
@@ -53,10 +41,12 @@ class OutputProcesses:
         return _predict_measurements(self.processes, rows)
 
     def predict_out_of_fold(self, rows: Rows, folds: Indices) -> tuple[Array, Array]:
-        """Return the same for labelled `rows`, each without the labels of its fold."""
+        """Return the same with each row predicted without the labels of its fold."""
         moments = np.empty((2, len(rows), len(self.processes)))
         for fold in np.unique(folds):
-            others = [each.select_rows(self.folds != fold) for each in self.processes]
+            others = [
+                process.select_rows(self.folds != fold) for process in self.processes
+            ]
             moments[:, folds == fold] = _predict_measurements(
                 others, rows[folds == fold]
             )
@@ -70,8 +60,8 @@ def _predict_measurements(
     with limit_blas_threads():
         moments = np.array(
             [
-                each.predict_marginal(x, novel_counts, with_noise=True)
-                for each in processes
+                process.predict_marginal(x, novel_counts, with_noise=True)
+                for process in processes
             ]
         )
     return moments[:, 0].T, moments[:, 1].T

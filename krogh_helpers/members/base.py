@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation import Array
+from .._validation import Array, Indices
 from ..tables.encoder import Rows
 
 Masks = NDArray[np.bool_]
@@ -48,6 +48,10 @@ class FittedLearner(ABC):
     @abstractmethod
     def predict(self, rows: Rows) -> Array:
         """Return outputs of shape (folds, rows, outputs), in the units of `fit`'s `y`."""
+
+    def predict_out_of_fold(self, rows: Rows, folds: Indices) -> Array:
+        """Return each row's output by the member of its fold: (rows, outputs)."""
+        return self.predict(rows)[folds, np.arange(len(rows))]
 
     def get_relevance(self) -> Array | None:
         """Return inverse length scales of shape (folds, outputs, features), if any."""

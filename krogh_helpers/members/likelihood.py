@@ -23,7 +23,7 @@ from .kernels import (
     warp_targets,
 )
 
-MAX_TUNING_ROW_COUNT = 250  # the cost of the optimization grows as the cube of this
+MAX_TUNING_ROW_COUNT = 200  # the cost of the optimization grows as the cube of this
 _MAX_EVALUATION_COUNT = 40
 _TOLERANCE, _MAX_STEP = 0.05, 2.0  # of the loss, and of any one parameter
 _LOGIT_SHARE_PRIOR = -1.5, 2.5, 2.0  # tuned: the mean, and a share's own and common std

@@ -4,11 +4,11 @@ With a few hundred rows they beat trained networks on smooth or noisy targets, b
 the marginal likelihood measures the noise directly.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._validation import Array
+from .._validation import Array, Indices
 from ..networks.blocks import run_for_each
 from ..tables.encoder import Rows
 from .base import (
@@ -66,6 +66,16 @@ class FittedProcesses(StandardizedLearner):
         members = np.ndindex(self.offsets.shape)
         run_for_each(add_signal, members, threads=len(chunks) > 4)
         return invert_target_warp(result, self.target_curvatures[:, None])
+
+    def predict_out_of_fold(self, rows: Rows, folds: Indices) -> Array:
+        """Evaluate only the one member that each row needs."""
+        by_fold = self.to_state()
+        del by_fold["family"], by_fold["x"]
+        rows, result = rows.drop_table(), np.empty((len(rows), self.offsets.shape[1]))
+        for fold in np.unique(folds):
+            member = replace(self, **{name: v[[fold]] for name, v in by_fold.items()})
+            result[folds == fold] = member.predict(rows[folds == fold])[0]
+        return result
 
     def get_relevance(self) -> Array | None:
         return None if self.family == "anova" else self.inverse_lengths

@@ -7,24 +7,36 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from .base import BaseLearner
 from .gaussian_process import MAX_ROW_COUNT
-from .kernels import ANOVA, MATERN, RBF
+from .kernels import ANOVA, MATERN, RBF, Kernel
 from .networks import NetworkLearner, make_network_learners
 from .process_members import ProcessLearner
 from .scikit import Regressors
 
 # In `estimators`, these stand for all built-in learners, and for the processes alone.
 DEFAULT, KERNELS = "default", "kernels"
-_MAX_NARROW_FEATURE_COUNT = 20  # ANOVA's cost grows with the features; tuned
+_MAX_NARROW_FEATURE_COUNT = 12  # ANOVA's cost grows with the features; tuned
+
+
+def select_kernels(feature_count: int) -> dict[str, Kernel]:
+    """Return the kernels of the built-in processes for a table of this width, by name."""
+    kernels = {"smooth kernel": RBF, "rough kernel": MATERN}
+    if feature_count <= _MAX_NARROW_FEATURE_COUNT:
+        return kernels | {"ANOVA kernel": ANOVA}
+    return {name: k._replace(input_warp_std=0.0) for name, k in kernels.items()}
+
+
+def select_variance_kernel(weights: dict[str, float], feature_count: int) -> Kernel:
+    """Return the kernel of the process with the most weight; without any, the rough one."""
+    kernels = select_kernels(feature_count)
+    fitted = [name for name in kernels if name in weights]
+    return kernels[max(fitted, key=weights.__getitem__, default="rough kernel")]
 
 
 def make_process_learners(feature_count: int) -> dict[str, BaseLearner]:
-    """Return the Gaussian processes for a table of this width."""
-    kernels = {"smooth kernel": RBF, "rough kernel": MATERN}
-    if feature_count <= _MAX_NARROW_FEATURE_COUNT:
-        kernels["ANOVA kernel"] = ANOVA
-    else:
-        kernels = {name: k._replace(input_warp_std=0.0) for name, k in kernels.items()}
-    return {name: ProcessLearner(kernel) for name, kernel in kernels.items()}
+    """Return the built-in Gaussian processes."""
+    return {
+        name: ProcessLearner(k) for name, k in select_kernels(feature_count).items()
+    }
 
 
 def make_default_learners(

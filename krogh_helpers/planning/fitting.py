@@ -1,8 +1,9 @@
 """Fit one table of targets of a campaign, and estimate its error on the candidates."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,13 @@ from sklearn.base import clone
 
 from .._validation import Array, Indices
 from ..acquisition.batches import SHORTLIST_SIZE
+from ..acquisition.expected_improvement import (
+    PosteriorModel,
+    SearchProblem,
+    compute_mixture_interval,
+)
 from ..acquisition.goals import Goal, compute_objective
 from ..estimator.error import ErrorEstimate, PoolTooFar, estimate_ensemble_error
-from ..estimator.groups import infer_groups
 from ..estimator.regressor import EnsembleRegressor
 from ..tables.encoder import Rows, sample_indices
 from .drift import Drift, add_time_input, find_drift
@@ -38,10 +43,10 @@ class TargetFit:
         far away, it is the error on rows like the labelled ones.
     inlier_error
         The same against the winsorized labels; None if there is no outlier.
-    group_columns
-        The inputs that the rows of each inferred group share; None without such groups.
     drift
         The trend for which the date became an input, if there was one.
+    readings
+        In a search, a posterior for each reading of the outliers.
     """
 
     model: EnsembleRegressor
@@ -50,8 +55,16 @@ class TargetFit:
     error: ErrorEstimate
     inlier_error: ErrorEstimate | None
     distance_error: PoolTooFar | None
-    group_columns: list[Any] | None
     drift: Drift | None
+    readings: Sequence[PosteriorModel] = ()
+
+    @property
+    def group_columns(self) -> list[Any]:
+        """The inputs that the rows of each inferred group share."""
+        ensemble = self.model.ensemble_
+        return [
+            ensemble.labelled.encoder.columns[i].name for i in ensemble.group_columns
+        ]
 
     @property
     def beats_mean(self) -> bool:
@@ -61,10 +74,22 @@ class TargetFit:
         mse = np.square(ensemble.oof_predictions[ensemble.held_out] - y).mean(axis=0)
         return bool((mse < y.var(axis=0)).any())
 
+    def attach_readings(self, problem: SearchProblem) -> Self:
+        """Return this fit with its posteriors in `problem`, if it takes part."""
+        matches = (readings for readings, rows in problem.models if rows is self.rows)
+        return replace(self, readings=next(matches, ()))
+
     def predict_table(self, indices: Indices) -> pd.DataFrame:
         """Return `prediction`, its 90% interval `low` to `high`, and `ambiguity`."""
-        ensemble = self.model.ensemble_
-        return ensemble.predict_forecast(self.rows[indices], _COVERAGE).to_frame()
+        rows = self.rows[indices]
+        forecast = self.model.ensemble_.predict_forecast(rows, _COVERAGE)
+        if len(self.readings) > 1:
+            for start in range(0, len(rows), _CHUNK_ROW_COUNT):
+                chunk = slice(start, start + _CHUNK_ROW_COUNT)
+                forecast.low[chunk], forecast.high[chunk] = compute_mixture_interval(
+                    self.readings, rows[chunk], _COVERAGE
+                )
+        return forecast.to_frame()
 
     def find_top_rows(self, indices: Indices, goal: Goal, count: int) -> Indices:
         """Return the `count` of `indices` with the best predictions of the first output."""
@@ -108,23 +133,26 @@ def fit_target(
     labelled = experiments.find_labelled_rows(targets)
     y = targets.iloc[labelled].to_numpy(float)
     pool = pool[sample_indices(len(pool), _SAMPLE_ROW_COUNT)]
-    groups, group_columns = np.arange(len(labelled)), None
-    if experiments.groups is not None:
-        groups = experiments.groups[labelled]
-    elif grouping := infer_groups(rows[labelled], y, rows[pool] or None):
-        groups, group_columns = grouping.groups, grouping.columns
+    groups = None if experiments.groups is None else experiments.groups[labelled]
     trusted = np.zeros(len(labelled), bool)
     if experiments.trusted is not None:
         trusted = experiments.trusted[labelled]
-    model, drift = clone(template).fit_encoded(rows[labelled], y, groups, trusted), None
+
+    def fit_model(rows: Rows) -> EnsembleRegressor:
+        candidates = rows[pool] or None
+        return clone(template).fit_encoded(
+            rows[labelled], y, groups, trusted, candidates
+        )
+
+    model, drift = fit_model(rows), None
 
     if experiments.times is not None:
         times = experiments.times.to_numpy(float)[labelled]
         residuals = y[:, 0] - model.holdout_predictions_
         residuals[model.doubted_] = np.nan
-        if drift := find_drift(times, residuals, groups):
+        if drift := find_drift(times, residuals, model.ensemble_.groups):
             rows = add_time_input(rows, labelled, times, drift.last)
-            model = clone(template).fit_encoded(rows[labelled], y, groups, trusted)
+            model = fit_model(rows)
 
     ensemble = model.ensemble_
     rows = rows.drop_table() if ensemble.labelled.table is None else rows
@@ -137,6 +165,4 @@ def fit_target(
     if len(model.doubted_):
         winsorized = ensemble.winsorized_targets
         inlier_error = estimate_ensemble_error(ensemble, sample, winsorized)
-    return TargetFit(
-        model, rows, labelled, error, inlier_error, distance_error, group_columns, drift
-    )
+    return TargetFit(model, rows, labelled, error, inlier_error, distance_error, drift)

@@ -118,6 +118,7 @@ def plan_batch(
     else:
         batch = Batch(select_space_filling_batch(rows, new, rows[tried], count))
     if problem:
+        fits = [fit and fit.attach_readings(problem) for fit in fits]
         prospects = evaluate_batch(problem, batch.picks)
         if any(limit and not fit for fit, limit in zip(fits, limits, strict=True)):
             prospects = prospects._replace(feasibility=np.full(count, np.nan))

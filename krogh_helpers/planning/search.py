@@ -7,7 +7,7 @@ import numpy as np
 from .._validation import Indices
 from ..acquisition.expected_improvement import PosteriorModel, SearchProblem
 from ..acquisition.goals import NO_LIMIT, Goal, has_goal
-from ..estimator.posterior import SearchPosterior
+from ..estimator.posterior import build_readings
 from ..tables.cells import Mask
 from ..tables.encoder import Rows
 from .constraints import Limit
@@ -35,11 +35,10 @@ def build_search_problem(
     if not has_goal(output_goals):
         return None
     output_limits = [limits[i] or NO_LIMIT for i in fitted for _ in goals[i]]
-    models: list[tuple[PosteriorModel, Rows]] = []
+    models: list[tuple[Sequence[PosteriorModel], Rows]] = []
     for i, fit in fitted.items():
         rows = None if drawn is None else fit.rows[drawn]
-        posterior = SearchPosterior.from_ensemble(fit.model.ensemble_, goals[i], rows)
-        models.append((posterior, fit.rows))
+        models.append((build_readings(fit.model.ensemble_, goals[i], rows), fit.rows))
     labelled = np.unique(np.concatenate([fit.labelled for fit in fitted.values()]))
     results = [experiments.targets[i].to_numpy(float)[labelled] for i in fitted]
 
@@ -50,7 +49,7 @@ def build_search_problem(
     if success := fit_success_model(
         experiments, has_succeeded, status == RowStatus.FAILED
     ):
-        models.append(success)
+        models.append(([success[0]], success[1]))
         output_goals.append(None)
         output_limits.append(SUCCESS_LIMIT)
         results.append(np.ones((len(labelled), 1)))

@@ -43,7 +43,7 @@ class SuccessModel:
         subset = sample_indices(len(rows), MAX_ROW_COUNT)
         x, y = rows[subset].compress_features().astype(float), has_succeeded[subset]
         with limit_blas_threads():
-            process = GaussianProcess.fit(x, y.astype(float), MATERN)
+            process = GaussianProcess.fit(x, y.astype(float), MATERN.drop_warps())
             scores = process.predict_leave_one_out()[0].clip(0, 1)
         rate, signs = float(has_succeeded.mean()), np.where(y, 1, -1)
 
@@ -58,6 +58,11 @@ class SuccessModel:
         )
         weight = special.expit(_PRIOR_LOG_ODDS + compute_loss(constant) - best.fun)
         return cls(process, rate, best.x, weight)
+
+    @property
+    def label_range(self) -> Array:
+        """No outlier limits this output."""
+        return np.array([[-np.inf], [np.inf]])
 
     def predict_probability(self, rows: Rows) -> Array:
         """Return each row's probability of success."""

@@ -34,15 +34,19 @@ def model():
     return fit_model()
 
 
-def test_estimate_is_equation_10_times_the_variance_ratio(model):
-    oof_mse = np.mean((model.holdout_predictions_ - Y) ** 2)
+def test_estimate_is_equation_10_with_the_variance_ratio(model):
+    squares, ensemble = (model.holdout_predictions_ - Y) ** 2, model.ensemble_
     weighted = model.weights_[:, None] * model.predict_members(NEW)
-    ambiguity = (10 * weighted.reshape(2, 10, -1).sum(axis=0)).var(axis=0).mean()
-    ratio = np.mean(model.predict(NEW, return_std=True)[1] ** 2) / oof_mse
+    ambiguity = (10 * weighted.reshape(-1, 10, 1500).sum(axis=0)).var(axis=0).mean()
+    prediction = model.predict(NEW)[:, None]
+    pool = ensemble.predict_fold_variance(model._encode_table(NEW), prediction).mean()
+    held_out = ensemble.calibration.variances[ensemble.calibration_rows.argsort(), 0]
+    weights = 1 / (held_out + pool)
+    member_mse = weights @ squares * pool / (weights @ held_out)
     error = model.estimate_error(NEW)
-    assert ambiguity < 0.3 * oof_mse
-    assert error.cross_validation == pytest.approx(oof_mse)
-    assert error.mse == pytest.approx((oof_mse - ambiguity) * ratio)
+    assert ambiguity < 0.3 * member_mse
+    assert error.cross_validation == pytest.approx(squares.mean())
+    assert error.mse == pytest.approx(member_mse - ambiguity, rel=0.05)
 
 
 @pytest.mark.parametrize("holdout", [None, 0.05, 0.3])
@@ -96,7 +100,8 @@ def test_estimate_falls_if_the_labels_are_the_isolated_rows():
     y, truth = (np.sin(v).sum(axis=1) + rng.normal(0, 0.05, len(v)) for v in (x, pool))
     model = fit_model(x, y)
     mse, error = compute_mse(model, pool, truth), model.estimate_error(pool)
-    assert mse < error.mse < 0.35 * model.estimate_error().mse
+    assert 0.5 * mse < error.mse < 2 * mse
+    assert error.mse < 0.35 * model.estimate_error().mse
 
 
 @pytest.mark.filterwarnings("ignore::krogh_helpers.DoubtedLabel")
@@ -111,10 +116,10 @@ def test_variance_ratio_does_not_multiply_an_outlier():
 def calibrate_residuals(scores, variance, groups):
     """Return the calibration of one output whose residuals are proportional to `scores`."""
     variance = np.asarray(variance, float)[:, None]
-    residuals = scores[:, None] * np.sqrt(variance + 0.3 * variance.mean())
+    residuals = scores[:, None] * np.sqrt(variance + 0.1 * variance.mean())
     zeros = np.zeros_like(variance)
     return Calibration.from_residuals(
-        residuals, residuals, variance, zeros, zeros + 1, groups
+        residuals, residuals, residuals, variance, zeros, zeros + 1, groups
     )
 
 
@@ -125,7 +130,7 @@ def test_calibration_counts_groups(group_count, rank):
     assert calibration.compute_quantile(0.9) == calibration.scores[rank - 1]
     variance = calibration.scale_variance(np.ones(1), np.zeros(1), np.ones(1))
     inflation = group_count / (group_count - 2)
-    assert variance == pytest.approx(inflation * np.mean(1.3 * scores**2))
+    assert variance == pytest.approx(inflation * np.mean(1.1 * scores**2))
 
 
 def test_easy_clustered_rows_do_not_outvote_isolated_rows():

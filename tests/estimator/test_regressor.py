@@ -68,7 +68,7 @@ def test_several_outputs_keep_their_units():
     model = fit_model(y=np.column_stack([Y, 1e4 * X[:, 2]]))
     truth = np.column_stack([NEW_Y, 1e4 * NEW[:, 2]])
     assert model.score(NEW, truth) > 0.95
-    assert model.predict_members(NEW).shape == (40, 1500, 2)
+    assert model.predict_members(NEW).shape == (50, 1500, 2)
     low, high = np.moveaxis(model.predict_interval(NEW), -1, 0)
     assert (np.mean((low < truth) & (truth < high), axis=0) > 0.8).all()
     assert len(set(model.suggest(NEW, 3))) == 3
@@ -77,7 +77,7 @@ def test_several_outputs_keep_their_units():
 def test_held_out_targets_do_not_reach_their_members(model):
     changed = fit_model(y=Y + 50 * model.holdout_masks_[3])
     before, after = (
-        m.predict_members(NEW).reshape(4, 10, -1) for m in (model, changed)
+        m.predict_members(NEW).reshape(5, 10, -1) for m in (model, changed)
     )
     assert np.array_equal(before[:, 3], after[:, 3])
     assert np.abs(before[:, 4] - after[:, 4]).mean() > 1
@@ -94,9 +94,11 @@ def test_out_of_fold_weights_do_not_see_the_fold(model):
 def test_weights_shrink_away_from_cancelling_errors_with_few_rows():
     def compute_weights(row_count):  # the second learner errs three times as much
         signs = np.resize([1, -1], row_count)
-        return compute_learner_weights(np.outer([1.0, -3], signs)[..., None])
+        return compute_learner_weights(np.outer([1.0, -3], signs)[..., None], row_count)
 
-    assert compute_weights(10)[1] == pytest.approx(0.25 / 6 + 5 / 6 / (1 + 3**10**0.5))
+    assert compute_weights(10)[1] == pytest.approx(
+        0.25 / 16 + 15 / 16 / (1 + 9**10**0.5)
+    )
     assert compute_weights(100_000)[1] == pytest.approx(0.25, abs=1e-3)
 
 

@@ -111,7 +111,7 @@ def test_leave_one_out_matches_refitting():
 
 def test_out_of_fold_moments_match_refitting():
     rows, folds = Encoder.fit(X).encode_table(X), np.arange(24) % 4
-    processes = OutputProcesses.from_labels(rows, Y[:, None], folds)
+    processes = OutputProcesses.from_labels(rows, Y[:, None], folds, PROCESS.kernel)
     x, in_fold = rows.compress_features().astype(float), folds == 1
     expected_mean, covariance = predict_reference(
         processes.processes[0], x[~in_fold], Y[~in_fold], x[in_fold]

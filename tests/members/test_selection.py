@@ -108,7 +108,7 @@ def test_invalid_or_ignored_options_raise(estimators, options, message):
 def test_only_a_useless_learner_is_reported():
     with pytest.warns(RuntimeWarning) as caught:
         fit_model(("line", Ridge()), ("mean", DummyRegressor()))
-    assert [str(w.message)[:28] for w in caught] == ["The kind 'mean' is no better"]
+    assert [str(w.message)[:29] for w in caught] == ["The base learner 'mean' is no"]
 
 
 def test_losing_or_gaining_column_names_warns_as_in_scikit_learn():

@@ -19,7 +19,7 @@ from krogh_helpers.acquisition.expected_improvement import (
     select_improving_batch,
 )
 from krogh_helpers.acquisition.goals import find_pareto_front
-from krogh_helpers.estimator.posterior import SearchPosterior
+from krogh_helpers.estimator.posterior import build_readings
 
 NO_ROWS = np.empty(0, int)
 
@@ -32,6 +32,10 @@ class FixedModel:
     stds: list
     groups: list | None = None
     noise_std: float = 0
+
+    @property
+    def label_range(self):
+        return np.tile([[-np.inf], [np.inf]], len(np.atleast_2d(self.means)))
 
     def predict_values(self, rows, joint, noise_std=0):
         correlation = None
@@ -58,7 +62,7 @@ def run_search(model, goals, measured, n, pending=NO_ROWS, limit=None):
         limits[1, 1] = limit
     is_incumbent = (measured <= limits[:, 1]).all(axis=1)
     problem = SearchProblem(
-        [(model, rows)], goals, limits, measured, is_incumbent, pending
+        [([model], rows)], goals, limits, measured, is_incumbent, pending
     )
     picks = select_improving_batch(problem, np.delete(rows, pending), n)
     return SimpleNamespace(picks=picks, **evaluate_batch(problem, picks)._asdict())
@@ -243,7 +247,7 @@ def test_rows_sharing_unseen_category_are_correlated():
     y = table.heat + table.base.map({"a": 0, "b": 2, "c": 5})
     model = kh.EnsembleRegressor(estimators=["kernels"], random_state=0).fit(table, y)
     new = pd.DataFrame({"base": list("axxy"), "heat": [0.5, 0.5, 0.6, 0.5]})
-    search_posterior = SearchPosterior.from_ensemble(model.ensemble_, ["max"])
+    (search_posterior,) = build_readings(model.ensemble_, ["max"])
     (posterior,) = search_posterior.predict_values(model._encode_table(new), joint=True)
     assert posterior.std[1] > 10 * posterior.std[0]
     assert posterior.correlation[1, 2] > 0.95 > 0.7 > posterior.correlation[1, 3]

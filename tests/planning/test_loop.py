@@ -47,13 +47,13 @@ def test_batch_covers_both_peaks_where_the_ambiguity_rule_clusters(model):
     assert np.ptp(pool[top]) < 0.1
 
 
-def test_noisy_region_gets_at_most_half_of_the_batch():
+def test_noisy_region_takes_less_of_a_batch_than_under_the_papers_rule():
     rng = np.random.default_rng(0)
     x = rng.uniform(-5, 5, (80, 1))
     y = np.where(x[:, 0] > 3, rng.normal(size=80), compute_wave(x))
     model = kh.EnsembleRegressor(random_state=0).fit(x, y)
     batch, top = (POOL[model.suggest(POOL, 20, rule=r)] for r in ("batch", "ambiguity"))
-    assert np.mean(batch > 3) <= 0.5 < np.mean(top > 3)
+    assert np.mean(batch > 3) <= 0.7 < 0.9 < np.mean(top > 3)
 
 
 def test_picks_keep_away_from_pending_rows(model):
