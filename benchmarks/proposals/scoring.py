@@ -56,4 +56,6 @@ def _score_members(predictions: Array, targets: Array, rows: Array) -> dict[str,
     return compute_errors(weights, predictions, targets) | {
         "equation 10": kh.estimate_error(disjoint, predictions),
         "member CV": float(disjoint.mean()),
+        # Added after the main results: the ensemble's own error on the scoring rows.
+        "direct": on_scored.error,
     }

@@ -7,8 +7,8 @@ from typing import Any
 from krogh_helpers.paper.proposals import MEMBER_TYPES
 
 from ..jobs import Job, Study
-from . import holdouts, queries, scoring
-from .design import HOLDOUT_BUDGETS, PROBLEMS
+from . import holdouts, queries, query_causes, scoring
+from .design import FUNCTIONS, HOLDOUT_BUDGETS, PROBLEMS
 
 _ALIKE = ["stable", "unstable"]
 
@@ -37,5 +37,19 @@ STUDIES = [
         "proposals-scoring",
         scoring.evaluate_scoring,
         _list_jobs(labels=scoring.SCORING_BUDGETS, members=_ALIKE, problem=PROBLEMS),
+    ),
+    Study(
+        "proposals-noise",
+        query_causes.evaluate_noise,
+        _list_jobs(
+            noise=["uniform", "local"],
+            problem=FUNCTIONS,
+            rule=["ambiguity", "farthest point", "random"],
+        ),
+    ),
+    Study(
+        "proposals-central",
+        query_causes.evaluate_central,
+        _list_jobs(members=_ALIKE, problem=PROBLEMS),
     ),
 ]
