@@ -11,6 +11,7 @@ Comparison
     The proposal's loss divided by an alternative's, for each problem and label budget.
     `compare_over_problems` pools all budgets and gives an interval over problems,
     and `classify_ratio` names the result. `COMPARISONS` lists those that count.
+    These three and `decide_verdict` are in `krogh_helpers.paper.proposals`.
 Verdict
     `decide_verdict`, over all alternatives and member types. Nested cross-validation
     takes six times the fits, so equation 10 gets one verdict with it and one without.
@@ -43,22 +44,6 @@ MEMBER_COUNT = 5
 MAX_ROW_COUNT = 1200  # labelled, unlabeled and test rows together
 HOLDOUT_BUDGETS, HOLDOUT_RUN_COUNT = (25, 50, 100, 200), 24
 QUERY_BUDGETS, QUERY_RUN_COUNT = (25, 50, 100), 10
-
-#: For each study, the pairs (proposal, alternative) that decide its verdict.
-COMPARISONS = {
-    "estimates": [("equation 10", "member CV"), ("equation 10", "nested CV")],
-    "weights": [
-        ("paper", "uniform"),
-        ("paper", "stacking"),
-        ("shared paper", "shared stacking"),
-    ],
-    "queries": [
-        ("ambiguity", "random"),
-        ("ambiguity", "space-filling"),
-        ("ambiguity", "farthest point"),
-        ("ambiguity", "batch rule"),
-    ],
-}
 
 # Zero columns pad all inputs to this width, so that problems share their compilations.
 _INPUT_COUNT = 11

@@ -45,6 +45,7 @@ def _score_members(predictions: Array, targets: Array, rows: Array) -> dict[str,
     on_scored, on_all = kh.decompose(scored, labels), kh.decompose(predictions, targets)
     shared = on_scored.member_errors
     noise = on_scored.member_ambiguities - on_all.member_ambiguities
+    noise -= noise.max()  # keeps the errors non-negative; a shift changes no weight
     weights = {
         "uniform": np.full(MEMBER_COUNT, 1 / MEMBER_COUNT),
         "paper": kh.optimal_weights(disjoint, predictions),

@@ -36,7 +36,9 @@ STUDIES = [
     Study(
         "proposals-scoring",
         scoring.evaluate_scoring,
-        _list_jobs(labels=scoring.SCORING_BUDGETS, members=_ALIKE, problem=PROBLEMS),
+        _list_jobs(
+            labels=scoring.SCORING_BUDGETS, members=MEMBER_TYPES, problem=PROBLEMS
+        ),
     ),
     Study(
         "proposals-noise",

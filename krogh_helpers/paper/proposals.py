@@ -23,6 +23,21 @@ MEMBER_TYPES = {
     "unstable": [_UNSTABLE] * 5,
     "unequal": [_STABLE] * 3 + [replace(_STABLE, steps=5)] * 2,
 }
+#: For each study, the pairs (proposal, alternative) that decide its verdict.
+COMPARISONS = {
+    "estimates": [("equation 10", "member CV"), ("equation 10", "nested CV")],
+    "weights": [
+        ("paper", "uniform"),
+        ("paper", "stacking"),
+        ("shared paper", "shared stacking"),
+    ],
+    "queries": [
+        ("ambiguity", "random"),
+        ("ambiguity", "space-filling"),
+        ("ambiguity", "farthest point"),
+        ("ambiguity", "batch rule"),
+    ],
+}
 #: Two methods tie if the interval of their ratio lies within this factor of one.
 TIE_FACTOR = 1.05
 
