@@ -12,6 +12,7 @@ parts:
       - file: book/cross-validation
       - file: book/weights
       - file: book/active-learning
+      - file: book/proposals
       - file: book/conjecture
       - file: book/report
       - file: book/survey

@@ -1,4 +1,4 @@
-"""Copy the table of verdicts and Figure 1 from the notebooks to the front pages."""
+"""Copy the verdicts and Figure 1 from the notebooks to the front pages."""
 
 import base64
 import re
@@ -35,17 +35,21 @@ SECTIONS = {
 
 def with_block(page: Path, name: str, content: str) -> str:
     """Return the page's text, with `content` between the comments `name` and "end"."""
+    return _replace_block(page.read_text("utf-8"), name, content)
+
+
+def _replace_block(text: str, name: str, content: str) -> str:
     block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    text, count = block.subn(lambda _: f"\n{content}\n\n", page.read_text("utf-8"))
+    text, count = block.subn(lambda _: f"\n{content}\n\n", text)
     if count != 1:
-        raise ValueError(f"{page} must have one block <!-- {name} -->; it has {count}")
+        raise ValueError(f"expected one block <!-- {name} -->; got {count}")
     return text
 
 
-def _read_summary(notebook: str) -> Any:
+def _read_summary_cell(notebook: str) -> Any:
     cells = nbformat.read(ROOT / "book" / f"{notebook}.ipynb", 4).cells
     (cell,) = (cell for cell in cells if "summary" in cell.metadata.get("tags", ()))
-    return cell.outputs[0].data
+    return cell
 
 
 def _add_links(row: str, link_prefix: str) -> str:
@@ -61,17 +65,19 @@ def _add_links(row: str, link_prefix: str) -> str:
 
 
 def render_page(page: Path) -> str:
-    """Return the page's text with the tables that the report stores."""
+    """Return the page's text with the verdicts on the claims and on the proposals."""
     link_prefix = "book/" if page.parent == ROOT else ""
-    rows = _read_summary("report")["text/markdown"].splitlines()
-    return with_block(
-        page, "verdicts", "\n".join(_add_links(row, link_prefix) for row in rows)
-    )
+    rows = _read_summary_cell("report").outputs[0].data["text/markdown"].splitlines()
+    claims = "\n".join(_add_links(row, link_prefix) for row in rows)
+    proposals = _read_summary_cell("proposals").source
+    proposals = proposals.replace("](#", f"]({link_prefix}proposals.ipynb#")
+    return _replace_block(with_block(page, "verdicts", claims), "proposals", proposals)
 
 
 def write_pages() -> None:
     """Update both pages and their figure."""
     for page in PAGES:
         page.write_text(render_page(page), encoding="utf-8")
-    png_bytes = base64.b64decode(_read_summary("decomposition")["image/png"])
+    figure = _read_summary_cell("decomposition").outputs[0].data
+    png_bytes = base64.b64decode(figure["image/png"])
     (ROOT / "book" / "_static" / "figure-1.png").write_bytes(png_bytes)
