@@ -61,7 +61,7 @@ def evaluate_estimates(
     nested = np.empty((len(y), labels))
     for fold, is_outer in enumerate(held_out[0]):
         masks = np.ones_like(held_out)
-        masks[..., ~is_outer] = make_disjoint_masks(np.count_nonzero(~is_outer))
+        masks[..., ~is_outer] = make_disjoint_masks(int(np.sum(~is_outer)))
         seed = FIRST_SEED + 1 + fold
         inner = fit_and_predict(recipes, x[:, known], y[:, known], masks, seed)
         nested[:, is_outer] = inner.mean(axis=1)[:, is_outer]

@@ -14,7 +14,14 @@ from krogh_helpers._validation import Indices
 
 from ..jobs import FIRST_SEED, Job
 from .design import QUERY_BUDGETS, QUERY_RUN_COUNT, sample_runs
-from .queries import RULES, QueryState, Rule, compute_learning_curves, get_pool_size
+from .queries import (
+    RULES,
+    QueryState,
+    Rule,
+    compute_learning_curves,
+    get_pool_size,
+    select_most_ambiguous,
+)
 
 NOISE_VARIANCE = 0.25  # averaged over inputs, as a fraction of the target's variance
 NOISY_SHARE = 0.2  # of the rows, if the noise is local
@@ -40,9 +47,7 @@ def select_most_ambiguous_central(state: QueryState, n: int) -> Indices:
     """Apply the paper's rule to the `CENTRAL_SHARE` of the pool nearest to its mean."""
     distances = np.linalg.norm(state.x - state.x.mean(axis=0), axis=1)
     is_central = distances <= np.quantile(distances, CENTRAL_SHARE)
-    return RULES["ambiguity"].select(
-        state._replace(outputs=state.outputs * is_central), n
-    )
+    return select_most_ambiguous(state._replace(outputs=state.outputs * is_central), n)
 
 
 def evaluate_central(data_directory: Path, problem: str, members: str) -> Job:

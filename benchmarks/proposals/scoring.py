@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import krogh_helpers as kh
-from krogh_helpers._validation import Array
+from krogh_helpers._validation import Array, Indices
 from krogh_helpers.paper.proposals import MEMBER_TYPES, fit_and_predict
 
 from ..jobs import FIRST_SEED, Job
@@ -39,7 +39,9 @@ def evaluate_scoring(
     return pd.DataFrame(runs).to_dict("list")
 
 
-def _score_members(predictions: Array, targets: Array, rows: Array) -> dict[str, float]:
+def _score_members(
+    predictions: Array, targets: Array, rows: Indices
+) -> dict[str, float]:
     scored, labels = predictions[:, rows], targets[rows]
     disjoint = kh.holdout_errors(scored, labels, make_disjoint_masks(len(rows))[0])
     on_scored, on_all = kh.decompose(scored, labels), kh.decompose(predictions, targets)
