@@ -157,3 +157,34 @@ def test_intervals_agree_with_the_estimate_on_a_design_with_a_centre_point():
     pool = np.random.default_rng(0).uniform(-1, 1, (500, 4))
     half_widths = np.diff(model.fit(x, y, trust=True).predict_interval(pool)) / 2
     assert 0.5 < half_widths.mean() / model.estimate_error(pool).mse ** 0.5 < 4
+
+
+@pytest.mark.parametrize("noise", [0, 0.5])
+def test_prediction_beyond_all_labels_widens_only_an_inexact_interval(noise):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (16, 3))
+    y = x.sum(axis=1) + rng.normal(0, noise, 16)
+    model, corner = fit_model(x, y), np.full((1, 3), 1.5)
+    excess = model.predict(corner)[0] - y.max()
+    half_width = np.diff(model.predict_interval(corner))[0, 0] / 2
+    assert excess > 0.5
+    assert half_width > excess if noise else half_width < 0.2 * excess
+
+
+@pytest.mark.slow
+def test_estimate_follows_an_exact_function_along_our_batches():
+    log_ratios = []
+    for seed in range(4):
+        x = np.random.default_rng(seed).uniform(1, 3, (400, 4))
+        y = x[:, 0] ** 2 * np.sqrt(x[:, 1]) / (x[:, 2] + x[:, 3])
+        labelled = np.arange(16)
+        for _ in range(3):
+            picks = fit_model(x[labelled], y[labelled]).suggest(x, 16)
+            labelled = np.append(labelled, picks)
+        model = fit_model(x[labelled], y[labelled])
+        pool = np.delete(np.arange(400), labelled)
+        mse = compute_mse(model, x[pool], y[pool])
+        assert not len(model.doubted_)
+        assert mse < 1e-4 * y.var()
+        log_ratios.append(np.log(model.estimate_error(x[pool]).mse / mse) / 2)
+    assert 0.67 < np.exp(np.mean(log_ratios)) < 1.5

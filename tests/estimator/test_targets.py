@@ -209,3 +209,11 @@ def test_transform_inverts_and_has_the_stated_slope(seed, high):
     inner = y.clip(1, 99)
     expected = (log.transform(inner + 1e-6) - log.transform(inner - 1e-6)) / 2e-6
     assert log.compute_slope(inner) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exact_label_in_a_steep_corner_is_not_winsorized(seed):
+    x = np.random.default_rng(seed).uniform(-1.7, 1.2, (40, 2))
+    x[0] = 1.7
+    y = np.exp(x.sum(axis=1)) + 5
+    assert np.array_equal(winsorize_outliers(x, y, np.zeros(40, bool)), y)
