@@ -25,6 +25,7 @@ from .kernels import (
 
 MAX_TUNING_ROW_COUNT = 200  # the cost of the optimization grows as the cube of this
 _MAX_EVALUATION_COUNT = 40
+_MAX_DENSE_FEATURE_COUNT = 40  # up to here, a sparse product is mostly overhead
 _TOLERANCE, _MAX_STEP = 0.05, 2.0  # of the loss, and of any one parameter
 _LOGIT_SHARE_PRIOR = -1.5, 2.5, 2.0  # tuned: the mean, and a share's own and common std
 _MIN_WARP_ARGUMENT = 0.02  # the likelihood has a pole where a label's 1 + c y is zero
@@ -75,7 +76,9 @@ def _solve_damped(factor: Array, diagonal: float, gradient: Array) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _make_prior(kernel: Kernel, feature_count: int) -> tuple[Array, sparse.csr_array]:
+def _make_prior(
+    kernel: Kernel, feature_count: int
+) -> tuple[Array, Array | sparse.csr_array]:
     """Return `mean` and `basis`, for parameters mean + basis @ z with standard normal z.
 
     The parameters are in the order of `Hyperparameters`, as logarithms or logits.
@@ -91,7 +94,10 @@ def _make_prior(kernel: Kernel, feature_count: int) -> tuple[Array, sparse.csr_a
     blocks.append(np.diag([*[kernel.amplitude_std] * 3, kernel.target_warp_std]))
     basis = sparse.csr_array(sparse.block_diag(blocks))
     means = np.repeat([mean for mean, *_ in by_feature], feature_count)
-    return np.append(means, [0, -1, kernel.log_noise, 0]), basis[:, basis.sum(0) > 0]
+    basis = basis[:, basis.sum(axis=0) > 0]
+    if feature_count <= _MAX_DENSE_FEATURE_COUNT:
+        basis = basis.toarray()
+    return np.append(means, [0, -1, kernel.log_noise, 0]), basis
 
 
 class _Objective:
@@ -179,7 +185,9 @@ class _Objective:
         """
         tuned, u, alpha = self.hyperparameters, self.u, self.alpha[:, None]
         exponents = tuned.input_curvatures * self.x
-        v = tuned.inverse_lengths * self.x**2 * special.hyp1f1(2, 3, exponents) / 2
+        exponents = np.where(np.abs(exponents) < 1e-6, 1e-6, exponents)
+        v = (np.exp(exponents) - special.exprel(exponents)) / exponents
+        v *= tuned.inverse_lengths * self.x**2
         slopes, ones = self._compute_slopes(), np.ones_like(u)
         w, w_u, w_v, w_uu, w_uv = _multiply_by_feature(
             slopes, alpha * np.array([ones, u, v, u * u, u * v])
