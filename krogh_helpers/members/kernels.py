@@ -56,7 +56,10 @@ class Kernel(NamedTuple):
 
 
 # Tuned. The wide priors of the amplitudes let a process interpolate exact labels.
-RBF = Kernel("rbf", length_std=1.5)
+# RBF has no target warp, in which it could settle before it finds an exact polynomial.
+RBF = Kernel(
+    "rbf", length_std=1.5, log_inverse_length=0.0, log_noise=-7.0, target_warp_std=0.0
+)
 MATERN = Kernel("matern", length_std=0.7, amplitude_std=3.0, input_warp_std=0.2)
 ANOVA = Kernel(
     "anova", length_std=0.5, log_inverse_length=0.4, mean_length_std=1.0, log_noise=-6.0
