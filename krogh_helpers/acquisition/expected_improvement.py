@@ -30,6 +30,7 @@ _QUANTILE_COUNT = 50
 _SHORTLIST_SIZE, _MAX_GREEDY_PICK_COUNT, _CHUNK_ROW_COUNT = 1200, 400, 20_000
 _SMOOTHING = 0.02  # in standard deviations; it ranks rows that improve in no sample
 _LIMIT_SMOOTHING = 0.001  # the same, for rows that meet the limits in no sample
+_LIMIT_TOLERANCE = 1e-5  # an exact prediction on a limit meets it, despite rounding
 _MIN_GAIN = 0.001  # in standard deviations; a pick that adds less is not worth running
 
 
@@ -240,9 +241,8 @@ def _sample_reading_gains(
 def _compute_violations(samples: list[Array], problem: SearchProblem) -> Array:
     """Return (samples, rows): the summed distance to the limits, in standard deviations."""
     outputs = zip(samples, problem.limits, np.nanstd(problem.results, 0), strict=True)
-    return np.sum(
-        [np.abs(y - y.clip(*limit)) / (std or 1) for y, limit, std in outputs], axis=0
-    )
+    distances = [np.abs(y - y.clip(*limit)) / (std or 1) for y, limit, std in outputs]
+    return (np.sum(distances, axis=0) - _LIMIT_TOLERANCE).clip(0)
 
 
 def _compute_objectives(outputs: list[Array], goals: Sequence[Goal]) -> Array:

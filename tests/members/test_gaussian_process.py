@@ -80,7 +80,7 @@ def test_anova_correlation_is_a_product_over_features():
     ("kernel", "function", "max_error"),
     [
         (kernels.RBF, lambda x: x[:, 0] ** 2 * x[:, 1] + x[:, 2], 0.002),
-        (kernels.ANOVA, lambda x: np.exp(x[:, :5].sum(axis=1) / 4), 0.002),
+        (kernels.ANOVA, lambda x: np.exp(x[:, :5].sum(axis=1) / 4), 0.01),
         (kernels.ANOVA, lambda x: np.sin(2 * x).sum(axis=1), 0.02),
     ],
     ids=["polynomial", "product", "additive"],

@@ -43,6 +43,7 @@ def test_sentinel_in_a_signed_target_is_not_the_best_result():
 def test_trusted_input_differs_from_a_missing_one(row):
     def predict_with(value, **options):
         table = make_table()
+        table["drop"] += np.random.default_rng(1).normal(0, 1, len(table))
         table.loc[row, "focus"] = value
         return kh.advise(table, "drop", goal="max", **options).predictions.prediction
 
@@ -66,6 +67,7 @@ def test_skipped_row_does_not_split_the_rule(skipped, label_count):
 
 def test_format_3_keeps_its_sentinels():
     state = kh.advise(make_table(), "drop", goal="max").model.__getstate__()
+    state["ensemble_"]["learners"] = {}  # the stored models test their migration
     columns = state["ensemble_"]["labelled"]["encoder"]["columns"]
     for column, is_nonnegative in zip(columns, [True, False], strict=True):
         del column["sentinels"]
