@@ -40,7 +40,7 @@ class ErrorEstimate:
     mse, low, high
         The estimate and its 90% range.
     cross_validation
-        The plain out-of-fold MSE, before the ambiguity is subtracted.
+        The plain out-of-fold MSE, with no correction for the pool or the ambiguity.
     """
 
     mse: float

@@ -45,9 +45,9 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     """A cross-validation ensemble that estimates its own error and picks new labels.
 
     A few base learners are each trained once for every hold-out: networks at two or
-    three levels of smoothness and, up to 500 rows, Gaussian processes. The learners
-    are weighted by their out-of-fold errors. Inputs may be unscaled numbers, dates or
-    text categories, and may be missing.
+    three levels of smoothness and, up to 500 rows, two or three Gaussian processes. The
+    learners are weighted by stacking their out-of-fold predictions. Inputs may be
+    unscaled numbers, dates or text categories, and may be missing.
 
     Parameters
     ----------
@@ -284,7 +284,8 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         """Return bounds on a new measurement: (rows, 2), or (rows, outputs, 2).
 
         The method is a conformal quantile of out-of-fold residuals, each divided by its
-        predictive standard deviation. The residuals come from single folds and the
+        predictive standard deviation. A prediction far from the median label, or beyond
+        all labels, gets a wider interval. The residuals come from single folds and the
         interval is centred on their mean, so there is no finite-sample guarantee.
         Coverage is approximate, holds on average over rows like the labelled ones,
         and is not promised for any one row or region.
@@ -310,9 +311,10 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
         """Estimate the mean squared error of `predict` by equation 10, with a 90% range.
 
         With `X_unlabeled` it is the error on those rows: the members' error is scaled
-        by their predictive variance over that of the held-out rows. If many of them lie far
-        from the labelled rows, it raises `PoolTooFar`, a `ValueError`. Without it, the
-        error is that on rows like the labelled ones.
+        by the ratio of those rows' predictive variance to that of the held-out rows, and
+        the ambiguity is then subtracted. If many of the rows lie far from the labelled
+        ones, it raises `PoolTooFar`, a `ValueError`. Without `X_unlabeled`, the error is
+        that on rows like the labelled ones.
         """
         check_is_fitted(self)
         pool = None if X_unlabeled is None else self._encode_table(X_unlabeled)

@@ -47,6 +47,7 @@ class KerasMembers(base.BaseLearner, BaseEstimator):
     ----------
     build
         Takes the numbers of inputs and of outputs, and returns a new `keras.Model`.
+        If it compiles the model, each call must create a new optimizer.
     epochs
         Passes over each member's training rows, which are reshuffled for each.
     batch_size

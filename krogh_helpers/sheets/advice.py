@@ -128,12 +128,13 @@ def advise(
 
     Rows with an empty target are the candidates, unless `candidates` holds them. A
     target of ``pending`` or ``failed`` marks a row that is neither learned from nor
-    suggested; picks keep away from pending rows. The same table gives the same answer.
+    suggested, and the picks keep away from it. With a `goal`, they also avoid a region
+    in which runs fail. The same table gives the same answer.
 
     Parameters
     ----------
     table
-        One table or a list of them. A row that stands in two of them counts once.
+        One table or a list of them. A row that occurs in two of them counts once.
     target
         The outcome's column, or a list of them.
     goal
@@ -142,8 +143,8 @@ def advise(
     vary
         The columns that you can set, from which candidates are then drawn: a list, for
         their measured ranges or categories, or a dict that gives each None, ``(low, high)``,
-        ``(low, high, step)`` or a list of values. Other columns are no inputs, unless
-        `use` names them.
+        ``(low, high, step)`` or a list of values. Other columns are not inputs, unless
+        `use` names them. A row outside a declared range is never the best result.
     constraints
         Linear constraints on the inputs, as ``"a + b + c = 100"``, and limits on a target,
         as ``"cost <= 3.2"``. A name with spaces goes in backticks.
@@ -156,7 +157,7 @@ def advise(
         default they are found from the sheet; False turns that off.
     trust
         Rows to take as typed, by their labels in the report. They are neither winsorized
-        nor skipped as summaries.
+        nor skipped as summaries, and -999 or -9999 in them is a number.
     bounds, scale
         As in `EnsembleRegressor`. `bounds` may be a dict by target.
     format_option

@@ -20,7 +20,7 @@ def read_sheet(
 
     The header is the row that holds most of `names`, such as the target's. Rows above
     it and empty rows are dropped, and an empty cell is ``""``. Text files must be UTF-8.
-    `sheet` names a workbook's tab.
+    `sheet` names a workbook's tab. A cell shown as a percentage is text, as ``"13.9%"``.
     """
     names = [names] if isinstance(names, str) else list(names)
     tables = read_sheets(path, names, [] if sheet is None else [sheet])
