@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-_FOLDER = Path(__file__).with_name("data")
+_DATA_DIRECTORY = Path(__file__).with_name("data")
 
 #: 300 concrete mixes, of which 40 have a measured strength.
-EXAMPLE_SHEET = _FOLDER / "mixes.csv"
+EXAMPLE_SHEET = _DATA_DIRECTORY / "mixes.csv"
 
 
 def load_concrete() -> tuple[pd.DataFrame, pd.Series]:
@@ -21,5 +21,5 @@ def load_concrete() -> tuple[pd.DataFrame, pd.Series]:
     >>> X.shape, y.name
     ((1030, 8), 'compressive_strength')
     """
-    table = pd.read_csv(_FOLDER / "concrete.csv")
+    table = pd.read_csv(_DATA_DIRECTORY / "concrete.csv")
     return table.iloc[:, :-1], table.iloc[:, -1]
