@@ -1,8 +1,6 @@
 """Run the jobs that have no stored result, and rewrite the benchmarks page."""
 
 import argparse
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from .machine import record_machine
@@ -25,11 +23,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--rerun", action="store_true", help="first delete the selected jobs' results"
     )
-    parser.add_argument(
-        "--reference",
-        type=Path,
-        help='a checkout of an earlier commit, which the study "commands" needs',
-    )
     return parser.parse_args()
 
 
@@ -39,12 +32,6 @@ def main() -> None:
     for study in STUDIES:
         if study.name not in arguments.only:
             continue
-        if study.name == "commands":
-            if arguments.reference is None:
-                print('Skipped the study "commands", which needs --reference.')
-                continue
-            function = partial(study.function, reference=arguments.reference)
-            study = replace(study, function=function)
         if arguments.rerun:
             study.delete_results(keep_peers=arguments.ours)
         jobs = study.find_pending_jobs(skip_peers=arguments.ours)

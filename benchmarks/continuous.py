@@ -1,6 +1,5 @@
 """Searches for the minimum of a test function over continuous ranges."""
 
-import time
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from krogh_helpers._validation import Array
 
 from .functions import PROBLEMS, REPORTED, Problem
 from .jobs import FIRST_SEED, Job
-from .search import BATCH_SIZE, START_COUNT, recommend_batch
+from .search import BATCH_SIZE, START_COUNT, describe_picks, recommend_batch
 
 ROUND_COUNT, SEED_COUNT = 5, 8
 NOISE_LEVELS = (0.0, 0.1)  # standard deviations, in units of regret
@@ -73,7 +72,7 @@ def select_with_baybe(problem: Problem, x: pd.DataFrame, y: Array, seed: int) ->
     return recommend_batch(x, pd.DataFrame({"y": -y}), space, seed)[list(x)].to_numpy()
 
 
-def select_with_advise(problem: Problem, x: pd.DataFrame, y: Array) -> Array:
+def select_with_advise(problem: Problem, x: pd.DataFrame, y: Array) -> pd.DataFrame:
     """Return the batch of `advise`, with its defaults."""
     from krogh_helpers import advise
 
@@ -86,7 +85,7 @@ def select_with_advise(problem: Problem, x: pd.DataFrame, y: Array) -> Array:
         vary=dict.fromkeys(x, (0, 1)),
         constraints=[total] if problem.operator else [],
     )
-    return advice.picks[list(x)].to_numpy(float)
+    return advice.picks
 
 
 def run_search(
@@ -94,7 +93,7 @@ def run_search(
 ) -> Job:
     """Run one search, from random points outside the best 5%.
 
-    Returns the regret after each round, and the median CPU seconds of a round. Regret is
+    Returns the regret after each round, and the outcomes of our picks. Regret is
     (lowest noise-free value so far - minimum) / (median - minimum).
     """
     problem = PROBLEMS[name]
@@ -105,18 +104,19 @@ def run_search(
     errors = rng.normal(
         0, noise * (median - minimum), START_COUNT + BATCH_SIZE * ROUND_COUNT
     )
-    regrets, seconds = [], []
+    regrets, outcomes = [], []
     for _ in range(ROUND_COUNT):
         x = pd.DataFrame(points).add_prefix("x")
         y = problem.evaluate(points) + errors[: len(points)]
-        start = time.process_time()
         if rule == "random":
             picks = sample_feasible(problem, BATCH_SIZE, rng)
         elif rule == "BayBE":
             picks = select_with_baybe(problem, x, y, int(rng.integers(2**31)))
         else:
-            picks = select_with_advise(problem, x, y)
-        seconds.append(time.process_time() - start)
+            table = select_with_advise(problem, x, y)
+            picks = table[list(x)].to_numpy(float)
+            new_y = problem.evaluate(picks) + errors[len(points) :][:BATCH_SIZE]
+            outcomes.append(describe_picks(table, new_y, new_y < y.min()))
         points = np.vstack([points, picks])
         regrets.append((problem.evaluate(points).min() - minimum) / (median - minimum))
-    return {"regrets": regrets, "seconds": float(np.median(seconds))}
+    return {"regrets": regrets, "picks": outcomes}

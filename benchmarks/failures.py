@@ -12,7 +12,7 @@ from .search import BATCH_SIZE, POOLS, ROUND_COUNT, START_COUNT, load_pool, scor
 FAILURE_RATE = 0.1
 NAMES = ["direct-arylation", "crossed-barrel", "concrete", "airfoil", "P3HT"]
 JOBS = [
-    {"name": name, "seed": FIRST_SEED + draw} for draw in range(8) for name in NAMES
+    {"name": name, "seed": FIRST_SEED + draw} for draw in range(5) for name in NAMES
 ]
 
 

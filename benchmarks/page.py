@@ -15,6 +15,7 @@ SECTIONS = [
     "standard",
     "peers",
     "small",
+    "simulations",
     "honesty",
     "schemas",
     "calibration",

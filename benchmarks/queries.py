@@ -19,23 +19,13 @@ PROBLEMS = [
     "borehole",
     "friedman-3",
 ]
-MAX_LABEL_COUNT = 160
+BATCH_SIZE, MAX_LABEL_COUNT = 20, 160
 PEERS = ["top n", "greedy sampling", "LCMD"]
 JOBS = [
-    {
-        "problem": problem,
-        "rule": rule,
-        "batch_size": batch_size,
-        "seed": FIRST_SEED + draw,
-    }
-    for draw in range(8)
+    {"problem": problem, "rule": rule, "seed": FIRST_SEED + draw}
     for problem in PROBLEMS
-    for rule, batch_size in [
-        ("random", 20),
-        *(("ours", batch_size) for batch_size in (8, 20)),
-        *((rule, batch_size) for rule in PEERS for batch_size in (8, 20) if draw < 4),
-        *[("ours", 1)] * (draw < 3 and problem in ("energy", "concrete", "borehole")),
-    ]
+    for draw in range(2)
+    for rule in ("random", "ours", *PEERS)
 ]
 
 
@@ -128,12 +118,12 @@ RULES: dict[str, Callable[..., np.ndarray]] = {
 
 
 def compute_learning_curve(
-    data_directory: Path, problem: str, rule: str, batch_size: int, seed: int
+    data_directory: Path, problem: str, rule: str, seed: int
 ) -> Job:
     """Return (label count, test MSE) pairs from 20 labels on. Peers stop at 100."""
     x, y = problems.sample_rows(problem, data_directory, seed, 2000)
     pool_size = min(1000, 3 * len(y) // 4)
-    final_count = 100 if rule in PEERS else 120 if batch_size == 1 else MAX_LABEL_COUNT
+    final_count = 100 if rule in PEERS else MAX_LABEL_COUNT
     labelled, curve = np.arange(20), []
     while True:
         model = kh.EnsembleRegressor(random_state=seed).fit(x[labelled], y[labelled])
@@ -148,7 +138,7 @@ def compute_learning_curve(
             x[labelled],
             y[labelled],
             x[pool],
-            min(batch_size, final_count - len(labelled)),
+            BATCH_SIZE,
         )
         labelled = np.append(labelled, pool[picks])
     noise_share = problems.is_in_noise_patch(x[labelled[20:100]]).mean()

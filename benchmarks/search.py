@@ -130,11 +130,19 @@ def _check_error_estimate(advice: Advice, y: pd.Series) -> list[float]:
     return [(error.mse / mse) ** 0.5, int(error.low <= mse <= error.high), covered]
 
 
+def describe_picks(
+    picks: pd.DataFrame, y: np.ndarray, improved: np.ndarray
+) -> list[list[float]]:
+    """Return each pick's stated chance, whether it improved, and whether it was covered."""
+    is_covered = (picks.low <= y) & (y <= picks.high)
+    return np.column_stack([picks.chance, improved, is_covered]).tolist()
+
+
 def run_search(data_directory: Path, name: str, rule: str, seed: int) -> Job:
     """Search a pool once, from random rows outside the top 5% of every outcome."""
     goals, rng = POOLS[name], np.random.default_rng(seed)
     x, y = load_pool(data_directory, name, goals)
-    objectives, chances, errors = _compute_objectives(y, goals), [], []
+    objectives, outcomes, errors = _compute_objectives(y, goals), [], []
     eligible = np.flatnonzero((objectives < objectives.quantile(0.95)).all(axis=1))
     rows = rng.choice(eligible, START_COUNT, replace=False)
     for _ in range(ROUND_COUNT):
@@ -152,9 +160,11 @@ def run_search(data_directory: Path, name: str, rule: str, seed: int) -> Job:
             improved = (
                 (objectives.to_numpy()[picks, None] > known).any(axis=2).all(axis=1)
             )
-            if "chance" in advice.picks:
-                chances += np.column_stack([advice.picks.chance, improved]).tolist()
+            if len(goals) == 1 and "chance" in advice.picks:
+                outcomes.append(
+                    describe_picks(advice.picks, y.to_numpy()[picks, 0], improved)
+                )
             if len(goals) == 1 and "error on the candidates" in str(advice):
                 errors.append(_check_error_estimate(advice, y.iloc[:, 0]))
         rows = np.append(rows, picks)
-    return score_search(objectives, rows) | {"chances": chances, "errors": errors}
+    return score_search(objectives, rows) | {"picks": outcomes, "errors": errors}

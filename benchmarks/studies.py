@@ -3,22 +3,22 @@
 from . import (
     accuracy,
     calibration,
-    commands,
     continuous,
     entries,
+    failures,
     honesty,
     queries,
     robustness,
     schemas,
     search,
     speed,
+    surrogates,
 )
 from .jobs import Study
 
 STUDIES = [
     Study("training", speed.measure_training, speed.TRAINING_JOBS, speed.PEERS, True),
     Study("entries", entries.measure_entry, entries.JOBS, is_timed=True),
-    Study("commands", commands.compare_checkouts, commands.JOBS, is_timed=True),
     Study("chapters", speed.measure_chapter, speed.CHAPTER_JOBS, is_timed=True),
     Study("models", speed.measure_keras_model, speed.MODEL_JOBS, is_timed=True),
     Study("rounds", speed.measure_round, speed.ROUND_JOBS, ["BayBE"], is_timed=True),
@@ -33,6 +33,13 @@ STUDIES = [
     Study("peers", accuracy.evaluate_split, accuracy.PEER_JOBS, accuracy.SPLIT_PEERS),
     Study("standard", accuracy.evaluate_split, accuracy.STANDARD_JOBS),
     Study("small", accuracy.evaluate_sample, accuracy.SMALL_JOBS, accuracy.SMALL_PEERS),
+    Study(
+        "simulations",
+        surrogates.evaluate_sample,
+        surrogates.SAMPLE_JOBS,
+        surrogates.PEERS,
+    ),
+    Study("campaigns", surrogates.run_campaign, surrogates.CAMPAIGN_JOBS),
     Study("honesty", honesty.evaluate_estimate, honesty.ESTIMATE_JOBS),
     Study("calibration", calibration.evaluate_rounds, calibration.JOBS),
     Study("widths", honesty.measure_width, honesty.WIDTH_JOBS, honesty.PEERS),
@@ -43,4 +50,5 @@ STUDIES = [
     Study("queries", queries.compute_learning_curve, queries.JOBS, queries.PEERS),
     Study("search", search.run_search, search.JOBS, ["BayBE"]),
     Study("continuous", continuous.run_search, continuous.JOBS, ["BayBE"]),
+    Study("failures", failures.compare_searches, failures.JOBS),
 ]

@@ -35,10 +35,10 @@ def measure_calls(function: Callable[[], object], max_seconds: float = math.inf)
     }
 
 
-def measure_python(arguments: list[str], directory: Path, checkout: Path = ROOT) -> Job:
+def measure_python(arguments: list[str], directory: Path) -> Job:
     """Return the `seconds` and peak `megabytes` of a new Python process.
 
-    It runs in `directory`, and imports the project's code from `checkout`.
+    It runs in `directory`, and imports the project's code from this checkout.
     """
     launcher = [
         sys.executable,
@@ -49,10 +49,10 @@ def measure_python(arguments: list[str], directory: Path, checkout: Path = ROOT)
     result = subprocess.run(
         [*launcher, sys.executable, *arguments],
         cwd=directory,
-        env=os.environ | {"PYTHONPATH": str(checkout.resolve())},
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
         capture_output=True,
         text=True,
     )
     if result.returncode:
-        raise RuntimeError(f"python {arguments} failed in {checkout}:\n{result.stderr}")
+        raise RuntimeError(f"python {arguments} failed:\n{result.stderr}")
     return json.loads(result.stdout)

@@ -13,13 +13,6 @@ def make_arrays(row_count: int, column_count: int) -> tuple[np.ndarray, np.ndarr
     return x, np.sin(2 * x[:, 0]) + x[:, -1] * x[:, 0] + rng.normal(0, 0.1, row_count)
 
 
-def make_numeric_sheet(row_count: int) -> pd.DataFrame:
-    """Return inputs x0 to x7 with three decimals, and `LABEL_COUNT` values of y."""
-    x, y = make_arrays(row_count, 8)
-    sheet = pd.DataFrame(x).add_prefix("x")
-    return sheet.assign(y=pd.Series(y[:LABEL_COUNT])).round(3)
-
-
 def make_mixed_sheet(row_count: int) -> pd.DataFrame:
     """Return x0 to x7 at full precision, two text inputs, and `LABEL_COUNT` values of y."""
     x, y = make_arrays(row_count, 8)

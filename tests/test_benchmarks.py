@@ -48,12 +48,8 @@ def test_record_machine_keeps_versions_of_missing_packages(tmp_path, monkeypatch
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has other units")
-def test_measure_python_reports_the_child_in_the_given_checkout(tmp_path):
-    (tmp_path / "checkout").mkdir()
-    (tmp_path / "checkout" / "allocate.py").write_text("data = b'x' * 2**25")
-    run = timing.measure_python(
-        ["-c", "import allocate"], tmp_path, tmp_path / "checkout"
-    )
+def test_measure_python_reports_the_memory_of_the_child(tmp_path):
+    run = timing.measure_python(["-c", "data = b'x' * 2**25"], tmp_path)
     assert 32 < run["megabytes"] < 64  # this process alone has several times that
     with pytest.raises(RuntimeError, match="No module named 'allocate'"):
         timing.measure_python(["-c", "import allocate"], tmp_path)

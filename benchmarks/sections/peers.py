@@ -19,9 +19,9 @@ def _read_runs() -> pd.DataFrame:
 
 
 def _compute_log_ratios(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return log(RMSE / our RMSE), indexed by (table, split), a column per model."""
+    """Return the mean log(RMSE / our RMSE) of each table, with a column per model."""
     log_rmse = np.log(runs.pivot_table("rmse", ["table", "split"], "model"))
-    return log_rmse.sub(log_rmse.ours, axis=0)
+    return log_rmse.sub(log_rmse.ours, axis=0).groupby("table").mean()
 
 
 def compute_fields() -> Fields:

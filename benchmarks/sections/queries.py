@@ -5,19 +5,17 @@ import pandas as pd
 from scipy.stats import gmean
 
 from ..jobs import read_results
-from ..queries import MAX_LABEL_COUNT, PEERS, PROBLEMS
+from ..queries import MAX_LABEL_COUNT, PEERS
 from .formatting import Fields, format_ratio, format_table, mark_unseen
-
-BATCH_SIZES = (8, 20)
 
 
 def compute_fields() -> Fields:
     """Tabulate the labels that our rule saves, and each rule's error."""
-    levels = ["rule", "batch_size", "problem", "seed"]
+    levels = ["rule", "problem", "seed"]
     runs = read_results("queries").set_index(levels).sort_index()
     log_curves = _interpolate_log_curves(runs.curve)
     mean_logs = log_curves.loc[:, 40:100].mean(axis=1)
-    paired_random = mean_logs["random", 20].reindex(runs.index.droplevel([0, 1]))
+    paired_random = mean_logs["random"].reindex(runs.index.droplevel("rule"))
     log_ratios = mean_logs - paired_random.to_numpy()
     return _summarize_problems(log_curves, log_ratios) | _summarize_rules(
         log_ratios, runs.noise_share
@@ -61,39 +59,28 @@ def _format_share_interval(log_curves: pd.DataFrame, targets: pd.Series) -> str:
 
 def _summarize_problems(log_curves: pd.DataFrame, log_ratios: pd.Series) -> Fields:
     """Tabulate our rule by problem. `log_ratios` is log(MSE / random sampling's)."""
-    targets = log_curves.loc[("random", 20)][MAX_LABEL_COUNT]
-    names = [*map(mark_unseen, sorted(PROBLEMS)), "geometric mean"]
-    rows: dict[str, dict[str, str]] = {name: {} for name in names}
-    shares = {}
-    for size in (*BATCH_SIZES, 1):
-        curves, label_counts = log_curves.loc["ours", size], []
-        for problem, group in curves.groupby("problem"):
-            count = _count_labels_needed(group.mean().dropna(), targets[problem].mean())
-            label_counts.append(count)
-            rows[mark_unseen(problem)] |= {
-                f"Error, {size}": format_ratio(log_ratios.loc["ours", size, problem]),
-                f"Labels, {size}": "not reached" if np.isnan(count) else f"{count:.0f}",
-            }
-        shares[size] = _compute_label_share(np.array(label_counts))
-        summary = f"{shares[size]:.0%} of {MAX_LABEL_COUNT}"
-        if size in BATCH_SIZES:
-            summary += f" ({_format_share_interval(curves, targets)})"
-        rows["geometric mean"][f"Labels, {size}"] = summary
-    return {"queries": format_table(rows, "Problem"), "label_share": f"{shares[8]:.0%}"}
+    targets, curves = log_curves.loc["random"][MAX_LABEL_COUNT], log_curves.loc["ours"]
+    rows, label_counts = {}, []
+    for problem, group in curves.groupby("problem"):
+        count = _count_labels_needed(group.mean().dropna(), targets[problem].mean())
+        label_counts.append(count)
+        rows[mark_unseen(problem)] = {
+            "Error": format_ratio(log_ratios.loc["ours", problem]),
+            "Labels": "not reached" if np.isnan(count) else f"{count:.0f}",
+        }
+    share = _compute_label_share(np.array(label_counts))
+    return {
+        "queries": format_table(rows, "Problem"),
+        "label_share": f"{share:.0%} ({_format_share_interval(curves, targets)})",
+    }
 
 
 def _summarize_rules(log_ratios: pd.Series, noise_shares: pd.Series) -> Fields:
-    """Tabulate all rules, on the seeds that the peers ran."""
-    seeds = log_ratios.loc[PEERS[0]].index.unique("seed")
-    log_ratios = log_ratios[log_ratios.index.isin(seeds, "seed")]
+    """Tabulate all rules, with intervals over problems."""
     rows, peer_wins = {}, []
     for rule in ("ours", *PEERS):
-        rows[rule] = {
-            f"Ratio to random, batch {size}": format_ratio(
-                log_ratios.loc[rule, size].groupby("problem").mean()
-            )
-            for size in BATCH_SIZES
-        }
+        means = log_ratios.loc[rule].groupby("problem").mean()
+        rows[rule] = {"Ratio to random": format_ratio(means)}
         if rule != "ours":
             differences = (log_ratios.loc["ours"] - log_ratios.loc[rule]).dropna()
             by_problem = differences.groupby("problem").mean()
@@ -104,5 +91,4 @@ def _summarize_rules(log_ratios: pd.Series, noise_shares: pd.Series) -> Fields:
     return {
         "rules": format_table(rows, "Rule"),
         "peer_wins": "\n".join(peer_wins),
-        "peer_seed_count": len(seeds),
     }

@@ -4,20 +4,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import gmean
 
 from krogh_helpers import mean_interval, ratio_interval
 
 from ..functions import REPORTED
 from ..jobs import read_results
 from ..search import UNSEEN
-from .formatting import Fields, format_ratio, format_table
+from .formatting import Fields, format_table
 
 _RULES = ["random", "BayBE", "ours"]
 
 
 def compute_fields() -> Fields:
     """Tabulate the studies of `benchmarks.search` and `benchmarks.continuous`."""
-    return _summarize_pools() | _summarize_ranges()
+    failures = read_results("failures")
+    failure_cost = ratio_interval(failures.regret, failures["regret without"])
+    return (
+        _summarize_pools()
+        | _summarize_ranges()
+        | _summarize_picks()
+        | {"failure_cost": f"{failure_cost:.2f}", "failure_run_count": len(failures)}
+    )
 
 
 def _compare_with_baybe(runs: pd.DataFrame) -> dict[str, Any]:
@@ -27,7 +35,7 @@ def _compare_with_baybe(runs: pd.DataFrame) -> dict[str, Any]:
 
 
 def _summarize_pools() -> Fields:
-    """Searches of pools beside BayBE, and whether the stated chances come true."""
+    """Searches of pools beside BayBE, and the error estimate along them."""
     runs = read_results("search")
     regret, to_top, volume = (
         runs.pivot_table(measure, ["name", "seed"], "rule")
@@ -41,32 +49,16 @@ def _summarize_pools() -> Fields:
             name + mark: _compare_with_baybe(own) for name, own in pools.groupby("name")
         }
         rows[f"**{total}**"] = _compare_with_baybe(pools)
-    honesty = {}
-    for name, own in runs[runs.errors.map(bool, "ignore").eq(True)].groupby("name"):
-        _, held, covered = np.array(own.errors.sum()).T
-        honesty[name] = {
-            "Estimate over truth": format_ratio(
-                [np.log(np.array(r)[:, 0]).mean() for r in own.errors]
-            ),
-            "Range holds": f"{held.mean():.0%}",
-            "Covered": f"{covered.mean():.0%}",
-        }
-    ratios, held, covered = np.array(runs.errors.dropna().sum()).T
-    stated = pd.DataFrame(runs.chances.sum(), columns=["chance", "won"])
-    bands = pd.cut(stated.chance, [0, 0.05, 0.2, 0.5, 1], include_lowest=True)
-    chances = {
-        f"{max(band.left, 0):.0%} to {band.right:.0%}": {
-            "Picks": len(own),
-            "Mean chance": f"{own.chance.mean():.1%}",
-            "Beat it": f"{own.won.mean():.1%}",
-        }
-        for band, own in stated.groupby(bands, observed=True)
-    }
+    estimated = runs[runs.errors.map(bool, "ignore").eq(True)]
+    by_pool = (
+        estimated.groupby("name").errors.sum().map(lambda r: gmean(np.array(r)[:, 0]))
+    )
+    ratios, held, covered = np.array(estimated.errors.sum()).T
     return {
         "search": format_table(rows, "Regret"),
         "tuned_regret": f"{ratio_interval(tuned.ours, tuned.BayBE):.2f}",
         "unseen_regret": f"{ratio_interval(unseen.ours, unseen.BayBE):.2f}",
-        "search_honesty": format_table(honesty, "Pool"),
+        "search_estimate_span": f"{by_pool.min():.2f} to {by_pool.max():.2f}",
         "search_estimate": f"{np.exp(np.log(ratios).mean()):.2f}",
         "search_range_holds": f"{held.mean():.0%}",
         "search_coverage": f"{covered.mean():.0%}",
@@ -76,8 +68,37 @@ def _summarize_pools() -> Fields:
         "{random} for random picks; ours minus BayBE's is {ours minus BayBE}".format(
             **_compare_with_baybe(volume)
         ),
-        "chances": format_table(chances, "Stated"),
     }
+
+
+def _read_picks(study_name: str) -> pd.DataFrame:
+    """Return a row for each of our picks, with its round and what came of it."""
+    records = [
+        (round_index, *pick)
+        for rounds in read_results(study_name).query("rule == 'ours'").picks
+        for round_index, batch in enumerate(rounds)
+        for pick in batch
+    ]
+    return pd.DataFrame(records, columns=["round", "chance", "improved", "covered"])
+
+
+def _summarize_picks() -> Fields:
+    """Whether the picks' intervals and stated chances come true."""
+    fields: Fields = {}
+    rows: dict[str, dict[str, str]] = {}
+    for space, study_name in (("pools", "search"), ("ranges", "continuous")):
+        picks = _read_picks(study_name)
+        first = picks[picks["round"] == 0]
+        fields[f"{space}_coverage"] = f"{picks.covered.mean():.0%}"
+        fields[f"{space}_first_coverage"] = f"{first.covered.mean():.0%}"
+        bands = pd.cut(picks.chance, [0, 0.05, 0.2, 0.5, 1], include_lowest=True)
+        for band, group in picks.groupby(bands, observed=True):
+            row = rows.setdefault(f"{max(band.left, 0):.0%} to {band.right:.0%}", {})
+            row[f"On {space}: stated"] = f"{group.chance.mean():.0%}"
+            row[f"On {space}: improved"] = (
+                f"{group.improved.mean():.0%} of {len(group)}"
+            )
+    return fields | {"chances": format_table(rows, "Chance")}
 
 
 def _summarize_ranges() -> Fields:
@@ -97,12 +118,9 @@ def _summarize_ranges() -> Fields:
             own
         )
     rows["**all**"] = _compare_with_baybe(regret)
-    seconds = runs.groupby("rule").seconds.median()
     return {
         "continuous": format_table(rows, "Regret"),
         "range_regret": f"{ratio_interval(regret.ours, regret.BayBE):.2f}",
         "range_seed_count": runs.seed.nunique(),
         "range_run_count": len(regret),
-        "range_seconds": f"{seconds.ours:.2f} s against {seconds.BayBE:.1f} s",
-        "range_time_share": f"{seconds.ours / seconds.BayBE:.2f}",
     }

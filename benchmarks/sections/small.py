@@ -13,12 +13,14 @@ def compute_fields() -> Fields:
     rmse = read_results("small").pivot_table("rmse", [*levels, "seed"], "model")
     log_ratios = np.log(rmse[accuracy.SMALL_PEERS].rdiv(rmse.ours, axis=0))
     means = log_ratios.groupby(levels).mean()
-    unseen_means = means.loc[problems.UNSEEN]
     kernel_means = np.log(rmse["our kernels"] / rmse.ours).groupby(levels[::-1]).mean()
+    is_table = means.index.isin([*problems.TABLES, "diabetes"], "problem")
     by_peer = {
         peer: {
             "All problems": format_ratio(means[peer].groupby("problem").mean()),
-            "Unseen problems": f"{np.exp(unseen_means[peer].mean()):.2f}",
+            "Real tables": format_ratio(
+                means[peer][is_table].groupby("problem").mean()
+            ),
         }
         for peer in means
     }
@@ -37,6 +39,5 @@ def compute_fields() -> Fields:
         "worst_small": f"{np.exp(means.max(axis=None)):.2f}",
         "small": format_table(by_peer, "Ratio of our RMSE to that of"),
         "small_by_problem": format_table(by_problem, "Ratio to the best peer"),
-        "unseen_process": f"{np.exp(unseen_means['Gaussian process'].mean()):.2f}",
-        "small_process": f"{np.exp(means['Gaussian process'].mean()):.2f}",
+        "table_process": by_peer["Gaussian process"]["Real tables"],
     }

@@ -18,7 +18,6 @@ def compute_fields() -> Fields:
     dask = read_results("dask").iloc[0]
     return _summarize_training() | {
         "entries": _format_entries(),
-        "commands": _format_commands(),
         "chapters": _format_chapters(),
         "models": f"{ours.seconds:.1f} s against {baseline.seconds:.0f} s "
         f"({baseline.seconds / ours.seconds:.0f}×), with an RMSE of {ours.rmse:.2f} "
@@ -61,27 +60,13 @@ def _summarize_training() -> Fields:
 def _format_entries() -> str:
     rows = {}
     for run in pd.DataFrame(entries.JOBS).merge(read_results("entries")).itertuples():
-        shape = f" {run.row_count:,} × {run.column_count:,}" if run.row_count else ""
+        shape = f", {run.row_count:,} rows" if run.row_count else ""
         rows[f"`{run.entry}`{shape}"] = {
             "First call": _format_seconds(run.cold),
             "Later calls": _format_seconds(run.warm),
             "Peak MB": f"{run.megabytes:,}",
         }
-    return format_table(rows, "Entry, rows × columns")
-
-
-def _format_commands() -> str:
-    rows = {
-        f"`{run.option}`, {run.row_count:,} {run.sheet} rows": {
-            "Time": _format_seconds(run.seconds),
-            f"Time at {run.reference}": _format_seconds(run.reference_seconds),
-            "Speed-up": f"{run.reference_seconds / run.seconds:.1f}×",
-            "Peak MB": f"{run.megabytes:,.0f}",
-            f"Peak MB at {run.reference}": f"{run.reference_megabytes:,.0f}",
-        }
-        for run in read_results("commands").itertuples()
-    }
-    return format_table(rows, "Command and sheet")
+    return format_table(rows, "Call")
 
 
 def _format_chapters() -> str:
