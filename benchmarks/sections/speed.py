@@ -60,7 +60,7 @@ def _summarize_training() -> Fields:
 def _format_entries() -> str:
     rows = {}
     for run in pd.DataFrame(entries.JOBS).merge(read_results("entries")).itertuples():
-        shape = f", {run.row_count:,} rows" if run.row_count else ""
+        shape = f", n = {run.row_count:,}" if run.row_count else ""
         rows[f"`{run.entry}`{shape}"] = {
             "First call": _format_seconds(run.cold),
             "Later calls": _format_seconds(run.warm),
